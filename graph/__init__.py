@@ -1,0 +1,1 @@
+"""The domain's types, and everything that speaks to Neo4j."""

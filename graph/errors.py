@@ -1,0 +1,5 @@
+"""The one exception that users are meant to see."""
+
+
+class NearkinError(Exception):
+    """Something the user can put right. The message names the cause, then the remedy."""

@@ -1,0 +1,75 @@
+"""The search log as values: what ingest hands to the graph, and what the graph hands to models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+
+class Pair(NamedTuple):
+    """How often a query, in normal form, led to a product."""
+
+    query: str
+    product: str
+    events: int
+
+
+@dataclass(frozen=True)
+class Log:
+    """One file's searches: distinct pairs, sorted by query and then product."""
+
+    id: str  # a digest of the file's content, so that a second load is recognised
+    name: str
+    pairs: Sequence[Pair]
+
+
+class Product(NamedTuple):
+    """A catalogue row. None means that the catalogue does not say."""
+
+    id: str
+    title: str | None = None
+    brand: str | None = None
+    available: bool | None = None
+
+
+@dataclass(frozen=True)
+class SearchGraph:
+    """The bipartite graph of queries and products."""
+
+    queries: list[str]
+    products: list[Product]
+    counts: csr_array  # queries x products
+
+    def __post_init__(self) -> None:
+        expected = (len(self.queries), len(self.products))
+        if self.counts.shape != expected:
+            raise ValueError(f"counts has shape {self.counts.shape}, not {expected}")
+
+    @classmethod
+    def from_pairs(cls, pairs: Sequence[Pair], catalogue: Sequence[Product] = ()) -> Self:
+        queries = sorted({pair.query for pair in pairs})
+        ids = sorted({pair.product for pair in pairs})
+        row = {query: i for i, query in enumerate(queries)}
+        column = {product: i for i, product in enumerate(ids)}
+        edges = [row[pair.query] for pair in pairs], [column[pair.product] for pair in pairs]
+        events = np.array([pair.events for pair in pairs], dtype=np.float64)
+        described = {product.id: product for product in catalogue}
+        products = [described.get(product) or Product(product) for product in ids]
+        return cls(queries, products, csr_array((events, edges), shape=(len(queries), len(ids))))
+
+    @cached_property
+    def query_counts(self) -> np.ndarray:
+        return self.counts.sum(axis=1)
+
+    @cached_property
+    def shares_a_product(self) -> np.ndarray:
+        """Per query: does another query lead to one of its products?"""
+        degrees = np.bincount(self.counts.indices, minlength=len(self.products))
+        return self.counts @ (degrees > 1) > 0
+
+    def keeping(self, rows: np.ndarray) -> Self:
+        """These queries and their edges. Products keep their numbers, so splits can be compared."""
+        return replace(self, queries=[self.queries[i] for i in rows], counts=self.counts[rows])

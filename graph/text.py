@@ -1,0 +1,13 @@
+"""A query's normal form: the key under which its spellings are merged."""
+
+import unicodedata
+
+# In characters of the normal form. At 4 bytes each, a query fits Neo4j's 8 kB index keys.
+MAX_QUERY_LENGTH = 1_000
+
+
+def normal_form(query: str) -> str:
+    """NFKC, lower case, runs of white space as one space, trimmed."""
+    lowered = unicodedata.normalize("NFKC", query).lower()
+    # Lowering can leave a letter and a mark that compose: without this, the form is not stable.
+    return " ".join(unicodedata.normalize("NFKC", lowered).split())

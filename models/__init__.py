@@ -1,0 +1,1 @@
+"""Arrays and DGL graphs in, trained models and figures out."""
