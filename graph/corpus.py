@@ -1,0 +1,48 @@
+"""The document collection as values: what ingest hands to the graph, and the graph to models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+SPLITS = ("train", "validation", "test")
+
+
+class Document(NamedTuple):
+    id: str
+    title: str = ""
+    text: str = ""
+    url: str | None = None
+    labels: tuple[str, ...] = ()
+    split: str | None = None  # one of SPLITS; a document without one is trained on
+
+    @property
+    def held_out(self) -> bool:
+        return self.split in ("validation", "test")
+
+
+class Link(NamedTuple):
+    """A user's own statement that two documents, named by id, belong together."""
+
+    source: str
+    target: str
+
+
+@dataclass(frozen=True)
+class Corpus:
+    documents: Sequence[Document]
+    links: Sequence[Link] = ()
+
+    @property
+    def training(self) -> list[Document]:
+        return [document for document in self.documents if not document.held_out]
+
+    def split(self, name: str) -> list[Document]:
+        return [document for document in self.documents if document.split == name]
+
+    def links_among(self, documents: Sequence[Document]) -> np.ndarray:
+        """The links whose two ends are both in `documents`, as (links, 2) positions in it."""
+        row = {document.id: i for i, document in enumerate(documents)}
+        pairs = {(row[a], row[b]) for a, b in self.links if a != b and a in row and b in row}
+        return np.array(sorted(pairs), dtype=np.int64).reshape(-1, 2)
