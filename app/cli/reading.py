@@ -1,0 +1,130 @@
+"""The flags that say how to read a file. Each decorator hands its command one `reading`."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import fields
+from datetime import date, datetime
+from typing import Any
+
+import click
+
+from ...ingest.options import ACTION_WEIGHTS, Reading
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+
+
+def _moment(text: str) -> date:
+    try:
+        return date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not like 2025-01-31 or 2025-01-31T18:00.") from None
+
+
+def _weights(
+    _: click.Context, __: click.Parameter, given: tuple[str, ...]
+) -> dict[str, float] | None:
+    weights = {}
+    for text in given:
+        action, _equals, weight = text.rpartition("=")
+        if not action or not weight.replace(".", "", 1).isdecimal():
+            raise click.BadParameter(f"{text!r} is not like purchase=5.")
+        weights[action] = float(weight)
+    return weights or None
+
+
+def _column(role: str, holds: str) -> Decorator:
+    return click.option(f"--{role}-column", metavar="NAME", help=f"The column of {holds}.")
+
+
+_FILE = [
+    click.option(
+        "--separator",
+        type=lambda text: _SEPARATORS.get(text, text),
+        metavar="CHAR",
+        help="What separates the columns: a character, or 'tab'.",
+    ),
+    click.option("--encoding", metavar="NAME", help="The text's encoding, such as shift-jis."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook to read."),
+    click.option("--no-header", is_flag=True, help="The first row is data; columns go by number."),
+]
+_DECIMAL = click.option(
+    "--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark in numbers."
+)
+_LOCALE = click.option("--locale", metavar="CODE", help="Keep one locale's rows, as in ESCI.")
+_QUERY = _column("query", "queries")
+_PRODUCT = _column("product", "product ids")
+_COUNT = _column("count", "counts, or 'none'")
+_TITLE = _column("title", "titles")
+
+
+def _reading_from(*options: Decorator) -> Decorator:
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_reading(*arguments: Any, **keywords: Any) -> Any:
+            said = {f.name: keywords.pop(f.name) for f in fields(Reading) if f.name in keywords}
+            return command(*arguments, reading=Reading(**said), **keywords)
+
+        decorated: Command = with_reading
+        for option in reversed([*options, *_FILE]):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+log_options = _reading_from(
+    _QUERY,
+    _PRODUCT,
+    _COUNT,
+    _column("action", "actions, such as click"),
+    _column("grade", "relevance grades"),
+    _column("time", "dates or times"),
+    click.option("--since", type=_moment, metavar="DATE", help="Keep rows from this day or time."),
+    click.option("--until", type=_moment, metavar="DATE", help="Keep rows up to and including it."),
+    click.option(
+        "--date-order",
+        type=click.Choice(["day-first", "month-first"]),
+        help="How to read 01/02/2025.",
+    ),
+    click.option(
+        "--action-weight",
+        "action_weights",
+        multiple=True,
+        callback=_weights,
+        metavar="ACTION=N",
+        help=f"What an action counts for. By default 1 for {', '.join(ACTION_WEIGHTS)}; else 0.",
+    ),
+    click.option(
+        "--min-grade",
+        type=float,
+        help="The lowest grade that makes an edge. By default, any above half the top grade.",
+    ),
+    _LOCALE,
+    _DECIMAL,
+)
+
+product_options = _reading_from(
+    _PRODUCT,
+    _TITLE,
+    _column("brand", "brands"),
+    _column("available", "availability or stock"),
+    _LOCALE,
+)
+
+document_options = _reading_from(
+    _column("id", "document ids"),
+    _TITLE,
+    _column("text", "texts"),
+    _column("url", "addresses"),
+    _column("labels", "labels"),
+    _column("split", "train, validation or test"),
+)
+
+link_options = _reading_from(
+    _column("source", "ids that link"), _column("target", "ids that are linked to")
+)
+
+query_options = _reading_from(_QUERY, _COUNT, _DECIMAL)

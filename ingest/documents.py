@@ -1,0 +1,172 @@
+"""Documents from tables and from folders of pages, and the links between them."""
+
+import hashlib
+import os
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+
+import polars as pl
+
+from ..graph.corpus import Document, Link
+from ..graph.progress import track
+from . import names, pages, rows
+from .columns import Column, Layout, MissingColumnError
+from .files import NOT_TEXT, UNDECODED, File, files_in
+from .limits import MAX_DOCUMENT_LENGTH, MAX_RECORD_LENGTH
+from .options import AS_FOUND, Reading, Source
+from .report import Report
+from .table import Table, file_table, open_tables, source_name
+
+DOCUMENTS = Layout(
+    [
+        Column("id", names.DOCUMENT_ID),
+        Column("title", names.DOCUMENT_TITLE),
+        Column("text", names.TEXT, required=True),
+        Column("url", names.URL),
+        Column("labels", names.LABELS),
+        Column("split", names.SPLIT),
+    ],
+    order=("id", "text"),
+)
+LINKS = Layout(
+    [
+        Column("source", names.LINK_SOURCE, required=True),
+        Column("target", names.LINK_TARGET, required=True),
+    ],
+    order=("source", "target"),
+)
+
+_TABLE_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".json",
+    ".jsonl",
+    ".ndjson",
+    ".parquet",
+    ".xlsx",
+    ".xls",
+    ".ods",
+)
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "valid", "val", "dev", "cv"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+    "": None,
+}
+_TOO_LONG = f"the document is over {MAX_DOCUMENT_LENGTH:,} characters"
+_QUOTED = r""""((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s,\[\]][^,\[\]]*)"""
+
+
+def read_documents(
+    sources: Sequence[Source], reading: Reading = AS_FOUND
+) -> tuple[list[Document], Report]:
+    """A repeated id keeps its last document."""
+    report = Report(" + ".join(map(source_name, sources[:3])) + " + ..." * (len(sources) > 3))
+    documents: dict[str, Document] = {}
+    for source in sources:
+        with ExitStack() as stack:
+            for document in _documents(source, reading, report, stack):
+                report.skip("repeated id", document.id in documents)
+                documents[document.id] = document
+    report.loaded = len(documents)
+    report.refuse_if_nothing_loaded()
+    return list(documents.values()), report
+
+
+def _documents(
+    source: Source, reading: Reading, report: Report, stack: ExitStack
+) -> Iterator[Document]:
+    if not isinstance(source, str | os.PathLike):
+        yield from _rows(open_tables(source, DOCUMENTS, reading, report, stack)[0])
+        return
+    files = files_in(source, stack)
+    for file in track(files, "Reading files") if len(files) > 1 else files:
+        if file.suffix in pages.SUFFIXES:
+            yield from _page(file, reading, report)
+        elif len(files) == 1:
+            yield from _rows(file_table(file, DOCUMENTS, reading, report))
+        elif table := _table_among_pages(file, reading, report):
+            yield from _rows(table)
+        else:
+            report.read += 1
+            report.skip("file that holds no documents")
+
+
+def _table_among_pages(file: File, reading: Reading, report: Report) -> Table | None:
+    if file.suffix not in _TABLE_SUFFIXES:
+        return None
+    try:
+        return file_table(file, DOCUMENTS, reading, report)
+    except MissingColumnError as error:
+        report.note(str(error))
+        return None
+
+
+def _page(file: File, reading: Reading, report: Report) -> Iterator[Document]:
+    report.read += 1
+    with file.text(file.encoding(reading)) as stream:
+        content = stream.read(MAX_RECORD_LENGTH).removeprefix("\ufeff")
+    if len(content) == MAX_RECORD_LENGTH:
+        report.reject(file.name, 1, _TOO_LONG, content)
+        return
+    if UNDECODED in content:
+        report.reject(file.name, content.count("\n", 0, content.index(UNDECODED)) + 1, NOT_TEXT, "")
+        return
+    title, text = pages.page(unicodedata.normalize("NFC", content), file.suffix)
+    if len(text) > MAX_DOCUMENT_LENGTH:
+        report.reject(file.name, 1, _TOO_LONG, text)
+        return
+    path = type(file.path)(unicodedata.normalize("NFC", str(file.path)))
+    title = title or re.sub(r"[-_]+", " ", path.stem) if text or title else ""
+    yield Document(str(path), title, text, labels=path.parts[:-1])
+
+
+def _rows(table: Table) -> Iterator[Document]:
+    for batch in table.batches():
+        batch = rows.without_totals(table, batch, "id", "title", "text")
+        if table.has("id"):
+            batch = rows.with_ids(table, batch, "id")
+        absent = [column.role for column in DOCUMENTS.columns if not table.has(column.role)]
+        batch = batch.with_columns(pl.exclude("line").str.normalize("NFC"))
+        batch = batch.with_columns(pl.lit("").alias(role) for role in absent)
+        length = pl.col("title").str.len_chars() + pl.col("text").str.len_chars()
+        batch = table.reject(batch, length > MAX_DOCUMENT_LENGTH, _TOO_LONG)
+        batch = batch.with_columns(pl.col("split").str.to_lowercase())
+        unknown = ~pl.col("split").is_in(list(_SPLITS))
+        batch = table.reject(batch, unknown, "the split is not train, validation or test")
+        for id, title, text, url, labels, split in batch.select(Document._fields).iter_rows():
+            id = id or _stable_id(url or f"{title}\n{text}")
+            yield Document(id, title, text, url or None, _labels(labels), _SPLITS[split])
+
+
+def _stable_id(content: str) -> str:
+    return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+
+def _labels(cell: str) -> tuple[str, ...]:
+    """A list as JSON or Python prints it, or labels between bars, semicolons or commas."""
+    if cell.startswith("[") and cell.endswith("]"):
+        labels = ["".join(parts) for parts in re.findall(_QUOTED, cell)]
+    else:
+        labels = cell.split(next((mark for mark in "|;" if mark in cell), ","))
+    return tuple(dict.fromkeys(label.strip() for label in labels if label.strip()))
+
+
+def read_links(source: Source, reading: Reading = AS_FOUND) -> tuple[list[Link], Report]:
+    report = Report(source_name(source))
+    links: dict[Link, None] = {}
+    ends = pl.col("source", "target")
+    with ExitStack() as stack:
+        for table in open_tables(source, LINKS, reading, report, stack):
+            for batch in table.batches():
+                batch = table.reject(batch, pl.any_horizontal(ends == ""), "one end has no id")
+                batch = rows.with_ids(table, rows.with_ids(table, batch, "source"), "target")
+                batch = table.skip(batch, pl.col("source") == pl.col("target"), "link to itself")
+                for link in map(Link._make, batch.select(ends).iter_rows()):
+                    report.skip("repeated link", link in links)
+                    links[link] = None
+    report.loaded = len(links)
+    report.refuse_if_nothing_loaded()
+    return list(links), report

@@ -1,0 +1,190 @@
+"""From a path to bytes and lines: standard input, folders, archives, compression, encodings."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import os
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+from zipfile import BadZipFile, ZipFile
+
+import charset_normalizer
+import zstandard
+
+from ..graph.errors import NearkinError
+from .limits import MAX_RECORD_LENGTH
+from .options import Reading
+
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\xfd7zXZ\x00": lzma.open,
+    b"BZh91AY&SY": bz2.open,
+    b"\x28\xb5\x2f\xfd": zstandard.open,
+}
+_COMPRESSED_SUFFIXES = (".gz", ".xz", ".bz2", ".zst", ".zstd")
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zstandard.ZstdError, BadZipFile)
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_BLOCK = 1 << 16
+
+# Stands for bytes that are not text, so that they spoil one row and not the file. It is a
+# noncharacter because real logs hold U+FFFD, the usual stand-in.
+UNDECODED = "\ufdd0"
+NOT_TEXT = "not text in this encoding (see --encoding)"
+codecs.register_error("nearkin", lambda error: (UNDECODED, error.end))  # pyright: ignore[reportAttributeAccessIssue]
+
+
+@dataclass(frozen=True)
+class File:
+    """Content that can be read any number of times, from its start."""
+
+    name: str  # as messages give it
+    path: PurePosixPath  # within its folder or archive; otherwise its bare name
+    open_stored: Callable[[], IO[bytes]]
+
+    @property
+    def suffix(self) -> str:
+        packed = self.path.suffix.lower() in _COMPRESSED_SUFFIXES
+        return PurePosixPath(self.path.stem if packed else self.path).suffix.lower()
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The decompressed bytes."""
+        with _readable(self.name), self.open_stored() as stored, ExitStack() as stack:
+            start, stream = stored.read(16), stored
+            stored.seek(0)
+            for magic, decompress in _DECOMPRESSORS.items():
+                if start.startswith(magic):
+                    stream = stack.enter_context(decompress(stored))
+            yield stream
+
+    def start(self, size: int) -> bytes:
+        with self.open() as stream:
+            return stream.read(size)
+
+    def blocks(self) -> Iterator[bytes]:
+        with self.open() as stream:
+            yield from iter(partial(stream.read, _BLOCK), b"")
+
+    def encoding(self, reading: Reading) -> str:
+        try:
+            "".encode(reading.encoding or "utf-8")
+        except (LookupError, UnicodeError):
+            raise NearkinError(
+                f"{reading.encoding!r} is not an encoding. Pass --encoding as, say, windows-1251."
+            ) from None
+        return reading.encoding or self._found_encoding
+
+    @cached_property
+    def _found_encoding(self) -> str:
+        sample = self.start(_BLOCK)
+        found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=9).best()
+        return found.encoding if found else "utf_8"
+
+    @contextmanager
+    def text(self, encoding: str) -> Iterator[IO[str]]:
+        with self.open() as stream:
+            try:
+                yield io.TextIOWrapper(stream, encoding, errors="nearkin")
+            except UnicodeError as error:
+                raise NearkinError(
+                    f"Cannot read {self.name} as {encoding}: {error}. Pass another --encoding."
+                ) from error
+
+    def lines(self, encoding: str) -> Iterator[str]:
+        with self.text(encoding) as text:
+            for number, line in enumerate(iter(partial(text.readline, MAX_RECORD_LENGTH), ""), 1):
+                if len(line) == MAX_RECORD_LENGTH:
+                    raise NearkinError(
+                        f"{self.name}, line {number}: the line reaches the limit of "
+                        f"{MAX_RECORD_LENGTH:,} characters. Save the file with one row a line."
+                    )
+                # Files that were joined end to end each bring a byte-order mark.
+                yield line.removeprefix("\ufeff")
+
+
+def name_of(path: str | os.PathLike[str]) -> str:
+    return "standard input" if path == "-" else _as_text(Path(os.path.abspath(path)).name)  # noqa: PTH100
+
+
+def files_in(path: str | os.PathLike[str], stack: ExitStack) -> list[File]:
+    """The file itself, or the files in a folder or zip archive. They last as long as `stack`."""
+    name, place = name_of(path), Path(path).expanduser()
+    with _readable(str(path)):
+        if path == "-":
+            place = _kept(sys.stdin.buffer, stack)
+        elif place.is_dir():
+            return [_member(name, inner, place) for inner in _walk(place)]
+        elif not place.is_file():
+            place = _kept(stack.enter_context(place.open("rb")), stack)
+        file = File(name, PurePosixPath(name), partial(place.open, "rb"))
+        if file.start(2) == b"PK" and file.start(4)[2:] in (b"\x03\x04", b"\x05\x06"):
+            return _unzipped(file, stack)
+        return [file]
+
+
+def _member(folder_name: str, path: Path, folder: Path) -> File:
+    inner = PurePosixPath(_as_text(path.relative_to(folder).as_posix()))
+    return File(f"{folder_name}/{inner}", inner, partial(path.open, "rb"))
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if _is_hidden(path.name):
+            continue
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not path.is_symlink():
+            yield from _walk(path)
+
+
+def _unzipped(file: File, stack: ExitStack) -> list[File]:
+    archive = stack.enter_context(ZipFile(stack.enter_context(file.open())))
+    if _WORKBOOK_PARTS.intersection(archive.namelist()):
+        return [file]
+    if any(member.flag_bits & 1 for member in archive.infolist()):
+        raise NearkinError(f"{file.name} has a password. Unpack it first.")
+    return [
+        File(f"{file.name}/{name}", PurePosixPath(name), partial(archive.open, name))
+        for name in sorted(archive.namelist())
+        if not name.endswith("/") and not any(map(_is_hidden, name.split("/")))
+    ]
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "~$")) or name == "__MACOSX"
+
+
+def _as_text(name: str) -> str:
+    """A file's name as UTF-8, whatever the locale."""
+    return os.fsencode(name).decode(errors="replace")
+
+
+def _kept(stream: IO[bytes], stack: ExitStack) -> Path:
+    """A pipe can be read only once, so its bytes go to a temporary file."""
+    path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nearkin-"))) / "piped"
+    with path.open("wb") as copy:
+        shutil.copyfileobj(stream, copy)
+    return path
+
+
+@contextmanager
+def _readable(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (*_DAMAGE, NotImplementedError) as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise NearkinError(f"Cannot read {name}: {error.strerror}. Check the path.") from error
+        raise NearkinError(
+            f"{name} is damaged or cut short ({error}). Export or download it again."
+        ) from error

@@ -1,0 +1,61 @@
+"""Judged pairs: the relevant ones make an edge, and the others none."""
+
+import polars as pl
+
+from .columns import name_key
+from .numbers import spelled
+from .table import Table
+
+_WORDS = {
+    **{"e": 3, "s": 2, "c": 1, "i": 0},
+    **{"exact": 3, "substitute": 2, "complement": 1, "irrelevant": 0},
+    **{"partial": 2, "relevant": 3, "not relevant": 0, "true": 1, "false": 0, "yes": 1, "no": 0},
+}
+
+
+class Grades:
+    """The grades in one column, or in Quepid's books the mean of a column for each judge."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._roles = _grade_roles(table)
+        self._least = table.reading.min_grade
+        self._half = 0.0
+        if self._roles and self._least is None:
+            self._half = self._top_grade() / 2
+            table.report.note(f"Kept grades above {self._half:g}: pass --min-grade to choose.")
+
+    def relevant(self, batch: pl.DataFrame) -> pl.DataFrame:
+        if not self._roles:
+            return batch
+        table, grade = self._table, pl.col("mean grade")
+        batch = table.skip(batch, pl.all_horizontal(pl.col(self._roles) == ""), "not judged")
+        batch = batch.with_columns(pl.mean_horizontal(map(_grade, self._roles)).alias("mean grade"))
+        batch = table.reject(batch, grade.is_null(), "the grade is not a number or an ESCI label")
+        low = grade <= self._half if self._least is None else grade < self._least
+        return table.skip(batch, low, "grade too low")
+
+    def _top_grade(self) -> float:
+        top = pl.max_horizontal(map(_grade, self._roles)).max()
+        tops = (batch.select(top).item() or 0 for batch in self._table.scan(*self._roles))
+        return max([0, *tops])
+
+
+def _grade(role: str) -> pl.Expr:
+    cell = pl.col(role)
+    word = cell.str.to_lowercase().replace_strict(_WORDS, default=None, return_dtype=pl.Float64)
+    return pl.coalesce(word, spelled(cell.str.replace(",", "."), "point"))
+
+
+def _grade_roles(table: Table) -> list[str]:
+    if table.has("grade"):
+        return ["grade"]
+    names = table.grid.header.names
+    is_book = [name_key(name) for name in names[:2]] in (["query", "docid"], ["querytext", "docid"])
+    if not is_book or len(table.positions) > 2 or table.reading.grade_column:
+        return []
+    judges = {f"judge {i}": i for i in range(2, len(names)) if names[i]}
+    table.positions |= judges
+    if judges:
+        table.report.choose("grade", f"the mean of {', '.join(names[i] for i in judges.values())}")
+    return list(judges)

@@ -1,0 +1,14 @@
+"""Sizes past which input is taken for a mistake. Lengths are in characters."""
+
+# At 4 bytes a character, an id fits Neo4j's 8 kB index keys.
+MAX_ID_LENGTH = 2_000
+MAX_DOCUMENT_LENGTH = 5_000_000
+# One line, one quoted row over several lines, or one JSON value.
+MAX_RECORD_LENGTH = 20_000_000
+MAX_COLUMNS = 20_000
+MAX_JSON_DEPTH = 64
+MAX_COUNT = 10**12
+# Counts are summed as floats, which are exact up to here. A thousand such logs fit 64 bits.
+MAX_TOTAL_COUNT = 2**53
+# A workbook cannot be read a row at a time. This bounds its bytes once unpacked.
+MAX_WORKBOOK_BYTES = 1_000_000_000

@@ -1,0 +1,62 @@
+"""What a user can say about a file. Whatever is left unsaid is worked out from the file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from os import PathLike
+from typing import TYPE_CHECKING, Literal, TypeAlias, Union
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+
+# A path, "-" for standard input, or a DataFrame.
+Source: TypeAlias = Union[str, PathLike[str], "pandas.DataFrame", "polars.DataFrame"]
+
+# An action that is not listed, such as an impression, counts for nothing.
+ACTION_WEIGHTS: Mapping[str, float] = dict.fromkeys(
+    ("click", "select_item", "add_to_cart", "purchase", "order", "buy", "conversion"), 1
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """Overrides for reading a file. Each is also a flag: `query_column` is `--query-column`.
+
+    A column is given by its name or its number, from 1. "none" leaves an optional one unread.
+    """
+
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: Literal["point", "comma"] | None = None
+    sheet: str | None = None
+    no_header: bool = False
+
+    query_column: str | None = None
+    product_column: str | None = None
+    count_column: str | None = None
+    action_column: str | None = None
+    grade_column: str | None = None
+    time_column: str | None = None
+
+    # Both ends are included, a date as its whole day. Times without a zone are UTC.
+    since: date | None = None
+    until: date | None = None
+    date_order: Literal["day-first", "month-first"] | None = None
+    action_weights: Mapping[str, float] | None = None  # laid over ACTION_WEIGHTS
+    min_grade: float | None = None
+    locale: str | None = None
+
+    id_column: str | None = None
+    title_column: str | None = None
+    brand_column: str | None = None
+    available_column: str | None = None
+    text_column: str | None = None
+    url_column: str | None = None
+    labels_column: str | None = None
+    split_column: str | None = None
+    source_column: str | None = None
+    target_column: str | None = None
+
+
+AS_FOUND = Reading()

@@ -1,0 +1,80 @@
+"""Catalogues: each product's title, brand and availability."""
+
+from contextlib import ExitStack
+
+import polars as pl
+
+from ..graph.searches import Product
+from . import names, rows
+from .columns import Column, Layout, listed, name_key
+from .options import AS_FOUND, Reading, Source
+from .report import Report
+from .table import Table, open_tables, source_name
+
+CATALOGUE = Layout(
+    [
+        Column("product", names.CATALOGUE_ID, required=True),
+        Column("title", names.PRODUCT_TITLE),
+        Column("brand", names.BRAND),
+        Column("available", names.AVAILABLE),
+        Column("locale", names.LOCALE),
+    ],
+    order=("product", "title", "brand", "available"),
+)
+
+# What can be ordered counts as available, even if it ships later.
+_AVAILABLE = """true, t, yes, y, x, in stock, available, active, enabled, low stock, limited,
+    limited availability, limited stock, online only, pre-order, presale, backorder, on backorder,
+    made to order, ja, wahr, oui, vrai, sí, si, auf lager, lieferbar, verfügbar, en stock, disponible"""
+_UNAVAILABLE = """false, f, no, n, out of stock, oos, not in stock, no stock, sold out, unavailable,
+    not available, currently unavailable, temporarily out of stock, discontinued, inactive,
+    disabled, archived, draft, in store only, nein, falsch, non, faux, ausverkauft, nicht lieferbar,
+    nicht verfügbar, nicht auf lager, rupture de stock, épuisé, agotado"""
+_AVAILABILITY = {
+    name_key(word): words is _AVAILABLE
+    for words in (_AVAILABLE, _UNAVAILABLE)
+    for word in words.split(",")
+}
+
+
+def read_products(source: Source, reading: Reading = AS_FOUND) -> tuple[list[Product], Report]:
+    """Where an id repeats, each later row overrides what it does not leave blank."""
+    report = Report(source_name(source))
+    products: dict[str, Product] = {}
+    with ExitStack() as stack:
+        for table in open_tables(source, CATALOGUE, reading, report, stack):
+            for batch in table.batches():
+                for product in _products(table, batch):
+                    if earlier := products.get(product.id):
+                        report.skip("repeated id")
+                        cells = zip(earlier, product, strict=True)
+                        product = Product._make(old if new is None else new for old, new in cells)
+                    products[product.id] = product
+    report.loaded = len(products)
+    report.refuse_if_nothing_loaded()
+    return list(products.values()), report
+
+
+def _products(table: Table, batch: pl.DataFrame) -> list[Product]:
+    batch = rows.without_totals(table, batch, "product", "title", "brand")
+    batch = table.reject(rows.in_locale(table, batch), pl.col("product") == "", "no product id")
+    batch = rows.with_ids(table, batch, "product")
+    ids, titles, brands, stock = (
+        batch[role].str.normalize("NFC").to_list() if table.has(role) else [""] * len(batch)
+        for role in ("product", "title", "brand", "available")
+    )
+    available = {cell: _availability(cell) for cell in set(stock)}
+    if unknown := sorted(cell for cell, known in available.items() if cell and known is None):
+        table.report.note(f"Left availability unknown where it says {listed(unknown, 5)}.")
+    return [
+        Product(id, title or None, brand or None, available[cell])
+        for id, title, brand, cell in zip(ids, titles, brands, stock, strict=True)
+    ]
+
+
+def _availability(cell: str) -> bool | None:
+    """A word, a schema.org address or a number in stock."""
+    key = name_key(cell.rpartition("schema.org/")[2])
+    if key.isdecimal():
+        return int(key) > 0 and not cell.startswith("-")
+    return _AVAILABILITY.get(key)

@@ -1,0 +1,134 @@
+"""The account of one reading: what was chosen, and what became of every row."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..graph.errors import NearkinError
+from .cells import as_cell
+
+# The last label is letters, so "2@3.50" is not an address.
+EMAIL = r"[\w.%+-]+@(?:[\w-]+\.)+[^\W\d_]{2,}"
+
+MAX_REJECTS_KEPT = 100_000
+_REJECTS_SHOWN = 5
+_EXCERPT_LENGTH = 300
+
+
+class Reject(NamedTuple):
+    file: str
+    line: int  # from 1; the row's number where the format has no lines
+    reason: str
+    row: str
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}: {self.reason}: {self.row[:80]!r}"
+
+
+@dataclass
+class Report:
+    """Rows read = loaded + skipped + rejected. A header is not a row."""
+
+    name: str
+    chosen: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    read: int = 0
+    loaded: int = 0
+    rejected: int = 0
+    skips: Counter[str] = field(default_factory=Counter)
+    rejects: list[Reject] = field(default_factory=list)  # the first MAX_REJECTS_KEPT
+
+    @property
+    def skipped(self) -> int:
+        return self.skips.total()
+
+    def choose(self, what: str, choice: str) -> None:
+        """Record a choice. Files that are read together may each add their own."""
+        made = self.chosen.setdefault(what, choice)
+        if choice not in made.split(" / "):
+            self.chosen[what] = f"{made} / {choice}"
+
+    def note(self, message: str) -> None:
+        if message not in self.notes:
+            self.notes.append(message)
+
+    def skip(self, reason: str, rows: int = 1) -> None:
+        if rows:
+            self.skips[reason] += rows
+
+    def reject(self, file: str, line: int, reason: str, row: str) -> None:
+        self.rejected += 1
+        if len(self.rejects) < MAX_REJECTS_KEPT:
+            excerpt = row[:_EXCERPT_LENGTH]
+            if "@" in excerpt:
+                excerpt = re.sub(EMAIL, "[e-mail address]", excerpt)
+            self.rejects.append(Reject(file, line, reason, excerpt))
+
+    def refuse_if_mostly_bad(self) -> None:
+        self.rejects.sort()
+        if 2 * self.rejected > self.read:
+            reason, _ = Counter(reject.reason for reject in self.rejects).most_common(1)[0]
+            example = next(reject for reject in self.rejects if reject.reason == reason)
+            raise NearkinError(
+                f"{self.rejected:,} of {self.read:,} rows are bad, so nothing was loaded. "
+                f"{example}.\nMend the file, or check how it was read ({self._choices()})."
+            )
+
+    def refuse_if_nothing_loaded(self) -> None:
+        self.refuse_if_mostly_bad()
+        if not self.read:
+            raise NearkinError(f"{self.name} has no rows. Check the export that made it.")
+        if not self.loaded:
+            raise NearkinError(
+                f"{self.name} has nothing to load. Skipped: {self._skips()}.\n"
+                f"Check the file, and how it was read ({self._choices()})."
+            )
+
+    def lines(self) -> list[str]:
+        details = [f"Read as: {self._choices()}"] if self.chosen else []
+        details += self.notes
+        if self.skips:
+            details.append(f"Skipped: {self._skips()}")
+        details += [f"Rejected: {reject}" for reject in self.rejects[:_REJECTS_SHOWN]]
+        if self.rejected > _REJECTS_SHOWN:
+            details.append(f"Rejected: {self.rejected - _REJECTS_SHOWN:,} more")
+        return [
+            f"{self.name}: {self.read:,} rows read = {self.loaded:,} loaded"
+            f" + {self.skipped:,} skipped + {self.rejected:,} rejected",
+            *(f"  {detail}" for detail in details),
+        ]
+
+    def as_dict(self) -> dict[str, Any]:
+        """For JSON, with the first hundred rejects."""
+        return {
+            "name": self.name,
+            "chosen": self.chosen,
+            "notes": self.notes,
+            "read": self.read,
+            "loaded": self.loaded,
+            "skipped": self.skipped,
+            "rejected": self.rejected,
+            "skips": dict(self.skips),
+            "rejects": [reject._asdict() for reject in self.rejects[:100]],
+        }
+
+    def write_rejects(self, path: str | PathLike[str]) -> None:
+        try:
+            with Path(path).open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+                writer = csv.writer(file)
+                writer.writerow(Reject._fields)
+                writer.writerows([as_cell(str(cell)) for cell in row] for row in self.rejects)
+        except OSError as error:
+            raise NearkinError(
+                f"Cannot write the rejected rows to {path}: {error.strerror}. Choose another place."
+            ) from error
+
+    def _choices(self) -> str:
+        return "; ".join(f"{what} = {choice}" for what, choice in self.chosen.items())
+
+    def _skips(self) -> str:
+        return "; ".join(f"{reason} ({rows:,})" for reason, rows in self.skips.most_common())

@@ -1,0 +1,173 @@
+"""Search logs: from rows of events, counts or grades to distinct pairs with whole counts."""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+
+import polars as pl
+
+from ..graph.errors import NearkinError
+from ..graph.searches import Log, Pair
+from ..graph.text import MAX_QUERY_LENGTH, normal_form
+from . import events, names, rows
+from .columns import Column, Layout, listed
+from .grades import Grades
+from .limits import MAX_TOTAL_COUNT
+from .numbers import Numbers
+from .options import AS_FOUND, Reading, Source
+from .report import EMAIL, Report
+from .table import Table, open_tables, source_name
+from .times import Window, bounds
+
+
+def _is_half_of_a_join(roles: Collection[str]) -> bool:
+    return "query id" in roles and ("query" in roles or "product" in roles)
+
+
+def _is_query_product_count(rows: Sequence[Sequence[str]]) -> bool:
+    fits = [
+        len(row) == 3 and " " not in row[1] and re.fullmatch(r"\d[\d.,]*", row[2]) for row in rows
+    ]
+    return (
+        bool(fits[0])
+        and 2 * sum(map(bool, fits)) > len(rows)
+        and any(c.isalpha() for row in rows for c in row[0])
+    )
+
+
+LOG = Layout(
+    [
+        Column("query", names.QUERY, required=True),
+        Column("product", names.PRODUCT, required=True),
+        Column("count", names.COUNT),
+        Column("action", names.ACTION),
+        Column("grade", names.GRADE),
+        Column("time", names.TIME),
+        Column("locale", names.LOCALE),
+        Column("query id", "query id"),
+    ],
+    order=("query", "product", "count"),
+    will_do=_is_half_of_a_join,
+    in_order=_is_query_product_count,
+)
+
+
+def read_logs(sources: Sequence[Source], reading: Reading = AS_FOUND) -> list[tuple[Log, Report]]:
+    """One log for each source, except that files of UBI queries and of their events make one."""
+    with ExitStack() as stack:
+        opened = [open_tables(s, LOG, reading, Report(source_name(s)), stack) for s in sources]
+        logs = [_log(tables, reading) for tables in _grouped(opened)]
+    if logs and not any(log.pairs for log, _ in logs):
+        logs[0][1].refuse_if_nothing_loaded()
+    return logs
+
+
+def _grouped(opened: list[list[Table]]) -> list[list[Table]]:
+    if not any(all(map(events.holds_only_queries, tables)) for tables in opened):
+        return opened
+    alone, together = [], []
+    for tables in opened:
+        if all(events.holds_only_queries(t) or events.holds_events(t) for t in tables):
+            together += tables
+        else:
+            alone.append(tables)
+    report = Report(" + ".join(dict.fromkeys(table.report.name for table in together)))
+    for table in together:
+        for what, choice in table.report.chosen.items():
+            report.choose(what, choice)
+        for note in table.report.notes:
+            report.note(note)
+    return [*alone, [replace(table, report=report) for table in together]]
+
+
+def _log(tables: list[Table], reading: Reading) -> tuple[Log, Report]:
+    report = tables[0].report
+    for role, other in (("query", "events"), ("product", "queries")):
+        if not any(table.has(role) for table in tables):
+            raise NearkinError(
+                f"{report.name} has no {role!r} column; found {listed(tables[0].grid.header.names)}. "
+                f"Pass --{role}-column, or, if these are UBI {other}, give both files together."
+            )
+    queries = events.queries_by_id(tables)
+    sums = _summed(batch for table in tables for batch in _searches(table, queries))
+    report.refuse_if_mostly_bad()
+    return Log(_digest(tables, reading), report.name, _pairs(sums, report)), report
+
+
+def _searches(table: Table, queries: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Batches of "query" in normal form, "product" and "events"."""
+    if events.holds_only_queries(table):
+        table.report.skip("query record", sum(map(len, table.batches())))
+        return
+    reading = table.reading
+    window = Window(table) if reading.since or reading.until else None
+    counts, grades = Numbers(table, "count"), Grades(table)
+    for batch in table.batches():
+        batch = rows.without_totals(table, batch, "query", "product")
+        if events.holds_events(table) and table.has("action"):
+            is_query = (pl.col("action") == "") & (pl.col("product") == "")
+            batch = table.skip(batch, is_query, "query record")
+        if table.has("action"):
+            batch = events.weighted(table, batch)
+        batch = table.skip(batch, pl.col("product").is_in(rows.NOTHING), "no product")
+        if events.holds_events(table):
+            batch = events.joined(table, batch, queries)
+        batch = _with_queries(table, rows.in_locale(table, batch))
+        batch = rows.with_ids(table, batch, "product")
+        batch = grades.relevant(window.within(batch) if window else batch)
+        batch = rows.with_counts(table, batch, counts)
+        batch = table.skip(batch, pl.col("events") == 0, "count is zero or blank")
+        table.report.loaded += len(batch)
+        weight = pl.col("weight") if table.has("action") else 1
+        yield batch.select("query", "product", pl.col("events") * weight)
+
+
+def _with_queries(table: Table, batch: pl.DataFrame) -> pl.DataFrame:
+    query = pl.col("query")
+    typed = batch["query"].unique()
+    normal = pl.Series([normal_form(text) for text in typed.to_list()], dtype=pl.String)
+    batch = batch.with_columns(query.replace(typed, normal))
+    batch = table.skip(batch, query.is_in(rows.NOTHING), "no query")
+    batch = table.skip(batch, query.str.contains(EMAIL), "query holds an e-mail address")
+    too_long = query.str.len_chars() > MAX_QUERY_LENGTH
+    return table.reject(batch, too_long, f"the query is over {MAX_QUERY_LENGTH:,} characters")
+
+
+def _summed(batches: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Merges whenever the rows held have doubled, so memory follows the distinct pairs."""
+
+    def merged(frames: list[pl.DataFrame]) -> pl.DataFrame:
+        return pl.concat(frames).group_by("query", "product").agg(pl.col("events").sum())
+
+    held = [pl.DataFrame(schema={"query": pl.String, "product": pl.String, "events": pl.Float64})]
+    for batch in batches:
+        held.append(batch)
+        if sum(map(len, held[1:])) > len(held[0]):
+            held = [merged(held)]
+    return merged(held).sort("query", "product")
+
+
+def _pairs(sums: pl.DataFrame, report: Report) -> list[Pair]:
+    exact = sums["events"]
+    if exact.sum() > MAX_TOTAL_COUNT:
+        raise NearkinError(
+            f"The counts in {report.name} add up to over {MAX_TOTAL_COUNT:,}. Check --count-column."
+        )
+    whole = (exact.round(6) + 0.5).floor().clip(lower_bound=1)
+    if rounded := (whole != exact).sum():
+        report.note(f"Rounded the fractional counts of {rounded:,} pairs, to at least 1.")
+    columns = sums["query"].to_list(), sums["product"].to_list(), whole.cast(pl.Int64).to_list()
+    return list(map(Pair._make, zip(*columns, strict=True)))
+
+
+def _digest(tables: list[Table], reading: Reading) -> str:
+    parts = []
+    for table in tables:
+        digest = hashlib.sha256()
+        for block in table.content():
+            digest.update(block)
+        parts.append(digest.hexdigest())
+    choice = "{} {} {}".format(*bounds(reading), (reading.locale or "").lower())
+    return hashlib.sha256(" ".join([*sorted(parts), choice]).encode()).hexdigest()[:12]
