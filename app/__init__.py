@@ -1,1 +1,25 @@
-"""The public Python API."""
+"""nearkin's public Python API. Names load on first use, so that importing this costs nothing."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ..graph.errors import NearkinError as NearkinError
+    from ..ingest.options import Reading as Reading
+    from .workspace import Workspace as Workspace
+
+_MODULES = {
+    "NearkinError": "..graph.errors",
+    "Reading": "..ingest.options",
+    "Workspace": ".workspace",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_MODULES)

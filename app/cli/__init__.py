@@ -1,0 +1,35 @@
+"""The `nearkin` command."""
+
+import errno
+import sys
+from contextlib import closing
+
+from ...graph.errors import NearkinError
+from ...graph.progress import listening
+
+# Importing a module of commands attaches them to the tree.
+from . import database as database
+from .common import plain
+from .groups import nearkin
+from .terminal import Terminal
+
+
+def main() -> None:
+    try:
+        with closing(Terminal()) as terminal, listening(terminal):
+            nearkin(prog_name="nearkin")
+    except NearkinError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(_explained(error))
+
+
+def _explained(error: OSError) -> str:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return "The disk is full. Free some space and run the command again; nothing was lost."
+    where = f"{error.filename}: " if error.filename else ""
+    return f"{where}{error.strerror or error}. Check the path and its permissions."
+
+
+def _fail(message: str) -> None:
+    sys.exit("Error: " + "\n".join(plain(line) for line in message.splitlines()))

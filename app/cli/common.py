@@ -1,0 +1,103 @@
+"""What commands share: their common flags, and how they print."""
+
+import functools
+import json
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ...graph.errors import NearkinError
+
+if TYPE_CHECKING:
+    from ...ingest.report import Report
+
+Command = Callable[..., Any]
+
+workspace_option = click.option(
+    "--workspace",
+    "folder",
+    type=click.Path(path_type=Path),
+    metavar="FOLDER",
+    help="The shop's folder.  [default: $NEARKIN_WORKSPACE, else .nearkin]",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Show how the input is read, and write nothing."
+)
+seed_option = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**31 - 1),
+    default=0,
+    show_default=True,
+    metavar="N",
+    help="One seed gives one model.",
+)
+device_option = click.option(
+    "--device",
+    type=click.Choice(["auto", "cpu", "cuda"]),
+    default="auto",
+    show_default=True,
+    help="Where the dense arithmetic runs.",
+)
+
+
+def _read_statement(_: click.Context, __: click.Parameter, path: Path | None) -> str | None:
+    try:
+        return path.read_text(encoding="utf-8-sig") if path else None
+    except UnicodeDecodeError as error:
+        raise NearkinError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+subgraph_option = click.option(
+    "--subgraph",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    callback=_read_statement,
+    help="A file of Cypher that returns the nodes to train on.",
+)
+
+
+def with_workspace(command: Command) -> Command:
+    """Pass the open `Workspace` first. --workspace may come before the command or after it."""
+
+    @workspace_option
+    @functools.wraps(command)
+    def wrapper(folder: Path | None, **arguments: Any) -> None:
+        from ..workspace import Workspace
+
+        outer = click.get_current_context().find_root().params.get("folder")
+        with Workspace(folder or outer) as workspace:
+            command(workspace, **arguments)
+
+    return wrapper
+
+
+def example(*lines: str) -> str:
+    """A command's `epilog`. The backspace tells click not to re-wrap."""
+    return "\b\nExample:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+def plain(text: str) -> str:
+    """Shoppers' text, with the control characters that would steer a terminal spelt out."""
+    return "".join(repr(c)[1:-1] if c < " " or "\x7f" <= c <= "\x9f" else c for c in text)
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, ensure_ascii=False, default=str))
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Text is shown as it is (`007` is no number); format figures before passing them."""
+    from tabulate import tabulate
+
+    cells = [["" if cell is None else plain(str(cell)) for cell in row] for row in rows]
+    click.echo(tabulate(cells, headers, disable_numparse=True))
+
+
+def print_reports(reports: Iterable["Report"], as_json: bool) -> None:
+    for report in reports:
+        if as_json:
+            print_json(report.as_dict())
+        else:
+            click.echo("\n".join(plain(line) for line in report.lines()))

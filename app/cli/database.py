@@ -1,0 +1,105 @@
+"""Commands for Neo4j itself: the workspace's server, and read-only Cypher."""
+
+import json
+import shlex
+from typing import Any
+
+import click
+
+from ...graph.errors import NearkinError
+from ..workspace import Workspace
+from .common import example, json_option, print_json, print_table, with_workspace
+from .groups import nearkin
+
+
+@nearkin.group(epilog=example("nearkin db status"))
+def db() -> None:
+    """Manage the workspace's Neo4j."""
+
+
+@db.command(epilog=example("nearkin db start"))
+@with_workspace
+def start(workspace: Workspace) -> None:
+    """Start the workspace's Neo4j, downloading it first if need be."""
+    click.echo(workspace.home.database().connection.uri)
+
+
+@db.command(epilog=example("nearkin db stop"))
+@with_workspace
+def stop(workspace: Workspace) -> None:
+    """Stop the workspace's Neo4j. Its data stays."""
+    if workspace.home.local_server.process() is None:
+        return click.echo("The workspace's Neo4j is not running.")
+    with workspace.home.locked():
+        workspace.home.local_server.stop()
+    click.echo("Neo4j has stopped.")
+
+
+@db.command(epilog=example("nearkin db status --json"))
+@json_option
+@with_workspace
+def status(workspace: Workspace, as_json: bool) -> None:
+    """Say whether Neo4j is running, and how to connect to it."""
+    server = workspace.home.local_server
+    facts: dict[str, Any] = {"local": not workspace.home.own_server, "running": False}
+    if workspace.home.own_server or server.process():
+        connection = workspace.home.database(start=False).connection
+        facts |= {"running": True, "uri": connection.uri, "username": connection.username}
+    if facts["local"] and (process := server.process()):
+        facts |= {"pid": process.pid, "password_file": str(server.password_file)}
+    if as_json:
+        return print_json(facts)
+    if not facts["running"]:
+        return click.echo("The workspace's Neo4j is not running. Run `nearkin db start`.")
+    shell = shlex.join(["cypher-shell", "-a", facts["uri"], "-u", facts["username"]])
+    if facts["local"]:
+        shell = f'NEO4J_PASSWORD="$(cat {shlex.quote(facts["password_file"])})" {shell}'
+    click.echo(f"Neo4j is running at {facts['uri']}. To open a shell:\n  {shell}")
+
+
+@db.command(epilog=example("NEO4J_URI=bolt://localhost:7687 nearkin db adopt"))
+@with_workspace
+def adopt(workspace: Workspace) -> None:
+    """Use a database that already has Query, Product or Document nodes.
+
+    Those nodes gain the label Adopted. nearkin trains on them and writes its properties to them,
+    and `nearkin reset` leaves them in place.
+    """
+    with workspace.home.locked():
+        click.echo(f"nearkin can use {workspace.home.database(adopt=True).connection.uri}.")
+
+
+@nearkin.command(
+    epilog=example(
+        "nearkin cypher 'MATCH (q:Query) WHERE q.count >= $n RETURN q.text LIMIT 5' --param n=3"
+    )
+)
+@click.argument("statement")
+@click.option("--param", "pairs", multiple=True, metavar="NAME=JSON", help="A parameter's value.")
+@click.option("--timeout", type=click.FloatRange(0.001), default=60, help="In seconds.")
+@json_option
+@with_workspace
+def cypher(
+    workspace: Workspace, statement: str, pairs: tuple[str, ...], timeout: float, as_json: bool
+) -> None:
+    """Run a read-only Cypher STATEMENT, or one from standard input if it is `-`."""
+    if statement == "-":
+        statement = click.get_text_stream("stdin", "utf-8-sig").read()
+    rows = workspace.cypher(statement, dict(map(_parameter, pairs)), timeout)
+    if as_json:
+        for row in rows:
+            print_json(row)
+    elif table := list(rows):
+        print_table(list(table[0]), [list(row.values()) for row in table])
+    else:
+        click.echo("No rows.", err=True)
+
+
+def _parameter(pair: str) -> tuple[str, Any]:
+    name, _, value = pair.partition("=")
+    try:
+        return name, json.loads(value)
+    except ValueError as error:
+        raise NearkinError(
+            f"--param {pair} is not NAME=JSON. Text needs quotes: --param '{name}=\"{value}\"'."
+        ) from error

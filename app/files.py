@@ -1,0 +1,43 @@
+"""Writes that a crash cannot leave half done."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from ..graph.errors import NearkinError
+from ..models.storage import check_format
+
+FORMAT = 1
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    """Readers see the old content or the new, never a part of either."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        text = json.dumps({"format": FORMAT, **content}, ensure_ascii=False, indent=1)
+        partial.write_text(text, encoding="utf-8")
+        flush(partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read_json(path: Path) -> dict[str, Any] | None:
+    """None if there is no such file."""
+    try:
+        content = json.loads(path.read_bytes())
+        check_format(content.pop("format"), FORMAT, path)
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise NearkinError(
+            f"{path} is damaged. Delete it and train again, or restore a backup."
+        ) from error
+    return content
+
+
+def flush(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())

@@ -1,0 +1,102 @@
+"""A workspace's belongings, which every workflow shares: folder, lock, database and snapshot."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..graph.connection import Connection
+from ..graph.errors import NearkinError
+from ..graph.progress import say
+from .files import read_json, write_json
+from .snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+    from ..graph.local.server import LocalServer
+    from ..graph.store.database import Database
+
+
+class Home:
+    """Answering uses the snapshot alone, so the database's modules are imported on first use."""
+
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+        chosen = folder or os.environ.get("NEARKIN_WORKSPACE") or ".nearkin"
+        self.folder = Path(chosen).expanduser().absolute()
+        if self.folder.is_file():
+            raise NearkinError(f"The workspace {self.folder} is a file. Name a folder.")
+        self.snapshot = Snapshot(self.folder)
+        self.own_server = Connection.from_environment()
+        self._database: Database | None = None
+
+    @cached_property
+    def local_server(self) -> "LocalServer":
+        from ..graph.local.server import LocalServer
+
+        return LocalServer(self.folder / "neo4j")
+
+    @property
+    def has_database(self) -> bool:
+        """False for a new workspace, where a look at the graph would start Neo4j for nothing."""
+        return bool(self.own_server) or self.local_server.password_file.exists()
+
+    def database(self, *, start: bool = True, adopt: bool = False) -> "Database":
+        """The graph, ready for use. With `start`, the workspace's server is started if need be."""
+        from ..graph.store import schema
+        from ..graph.store.database import Database
+
+        connection = self.own_server or self._local_connection(start)
+        if self._database is None or self._database.connection != connection:
+            self.close()
+            self._database = Database(connection)
+        schema.prepare(self._database, adopt)
+        return self._database
+
+    def close(self) -> None:
+        if self._database is not None:
+            self._database.close()
+            self._database = None
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Held by whatever writes. It nests, and the system frees it if the process dies."""
+        from filelock import Timeout
+
+        self._create()
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            say(f"Another nearkin command is writing to {self.folder}. Waiting for it to finish.")
+            self._lock.acquire()
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+    def save_result(self, name: str, result: dict[str, Any]) -> None:
+        """Keep figures, such as an evaluation's, for the dashboard."""
+        write_json(self.folder / "results" / f"{name}.json", result)
+
+    def result(self, name: str) -> dict[str, Any] | None:
+        return read_json(self.folder / "results" / f"{name}.json")
+
+    @cached_property
+    def _lock(self) -> "BaseFileLock":
+        from filelock import FileLock
+
+        return FileLock(self.folder / "workspace.lock")
+
+    def _create(self) -> None:
+        if not self.folder.exists():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            # Shoppers' queries and a password do not belong in the repository around them.
+            (self.folder / ".gitignore").write_text("*\n", encoding="utf-8")
+
+    def _local_connection(self, start: bool) -> Connection:
+        if not start and self.local_server.process() is None:
+            raise NearkinError("This workspace's Neo4j is not running. Run `nearkin db start`.")
+        self._create()
+        return self.local_server.start()

@@ -1,0 +1,1 @@
+"""The jobs that join files, graph and models. Every face calls these, through `Workspace`."""

@@ -1,0 +1,161 @@
+"""Starting, finding and stopping a workspace's own Neo4j."""
+
+import json
+import os
+import secrets
+import socket
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+from filelock import FileLock
+
+from ..connection import Connection
+from ..errors import NearkinError
+from ..progress import say
+from .jars import classpath, java
+from .release import Release, chosen_release, java_options
+
+PATIENCE = 300  # seconds; recovery after a crash replays the transaction log
+_PORT_TAKEN = "Address already in use"
+
+
+class LocalServer:
+    """The server outlives the command that starts it, so that the next one need not wait."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+        self.password_file = self.folder / "password"
+        self._console = self.folder / "logs" / "console.log"
+        self._log = self.folder / "logs" / "neo4j.log"
+        self._record = self.folder / "server.json"
+
+    def process(self) -> psutil.Process | None:
+        """None too where the recorded id has since gone to another process."""
+        with suppress(KeyError, psutil.Error):
+            process = psutil.Process(self._recorded()["pid"])
+            if f"--home-dir={self.folder}" in process.cmdline():
+                return process
+        return None
+
+    def connection(self) -> Connection:
+        password = self.password_file.read_text(encoding="utf-8").strip()
+        return Connection(f"bolt://127.0.0.1:{self._recorded()['port']}", password=password)
+
+    def start(self) -> Connection:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(self.folder / "start.lock"):
+            if self.process() is None or not self._comes_up():
+                self._launch()
+                uri = self.connection().uri
+                say(f"Neo4j is running at {uri}. Stop it with `nearkin db stop`.")
+        return self.connection()
+
+    def stop(self) -> bool:
+        """Whether there was a server to stop."""
+        if (process := self.process()) is None:
+            return False
+        process.terminate()
+        deadline = time.monotonic() + PATIENCE
+        while self.process() is not None:
+            if time.monotonic() > deadline:
+                process.kill()
+            time.sleep(0.1)
+        return True
+
+    def _recorded(self) -> dict[str, int]:
+        with suppress(OSError, ValueError):
+            return json.loads(self._record.read_text(encoding="utf-8"))
+        return {}
+
+    def _launch(self) -> None:
+        release = chosen_release()
+        jars = classpath(release.lock)
+        say(f"Starting Neo4j {release.version} for this workspace.")
+        # The last port first, so that a user's saved connections keep working. Another program
+        # can take a port between our check and Neo4j's bind, hence a second try.
+        for wanted in (self._recorded().get("port", 0), 0):
+            self._spawn(release, jars, _free_port(wanted))
+            if self._comes_up():
+                return
+            if _PORT_TAKEN not in self._output():
+                break
+        raise self._failure()
+
+    def _spawn(self, release: Release, jars: str, port: int) -> None:
+        for name in ("conf", "logs"):
+            (self.folder / name).mkdir(exist_ok=True)
+        if self._log.exists():  # so that the log speaks of this start alone
+            self._log.replace(self._log.with_suffix(".last.log"))
+        (self.folder / "conf" / "neo4j.conf").write_text(release.settings(port), encoding="utf-8")
+        if not self.password_file.exists():
+            self._set_password(jars)
+        folders = [f"--home-dir={self.folder}", f"--config-dir={self.folder / 'conf'}"]
+        process = self._java(jars, *java_options(), release.main_class, *folders)
+        self._record.write_text(json.dumps({"pid": process.pid, "port": port}), encoding="utf-8")
+
+    def _set_password(self, jars: str) -> None:
+        if (self.folder / "data" / "databases" / "system").exists():
+            raise NearkinError(
+                f"{self.password_file} is missing, so this workspace's Neo4j cannot be opened. "
+                "Put the file back, or restore a backup into a new workspace."
+            )
+        password = secrets.token_hex(24)
+        # Java reads arguments from a file, which keeps the password out of the process list.
+        secret = self.folder / "secret"
+        secret.touch(mode=0o600)
+        command = f"org.neo4j.cli.AdminTool dbms set-initial-password {password}"
+        secret.write_text(command, encoding="utf-8")
+        if self._java(jars, "-XX:TieredStopAtLevel=1", "@secret").wait():
+            raise self._failure()
+        secret.write_text(password + "\n", encoding="utf-8")
+        secret.replace(self.password_file)
+
+    def _java(self, jars: str, *arguments: str) -> subprocess.Popen[bytes]:
+        # Under the C locale, Java cannot open a folder with accents in its name.
+        environment = {"LC_ALL": "C.UTF-8", "NEO4J_HOME": str(self.folder)}
+        environment["NEO4J_CONF"] = str(self.folder / "conf")
+        with self._console.open("wb") as log:
+            return subprocess.Popen(
+                [java(), "-cp", jars, *arguments],
+                cwd=self.folder,
+                env=os.environ | environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,  # Ctrl-C is for the command, not for the server
+            )
+
+    def _comes_up(self) -> bool:
+        deadline = time.monotonic() + PATIENCE
+        while self.process() is not None:
+            if " Started." in self._output():
+                return True
+            if time.monotonic() > deadline:
+                raise self._failure()
+            time.sleep(0.1)
+        return False
+
+    def _output(self) -> str:
+        logs = [path for path in (self._console, self._log) if path.exists()]
+        return "".join(path.read_text(encoding="utf-8", errors="replace") for path in logs)
+
+    def _failure(self) -> NearkinError:
+        causes = [line for line in self._output().splitlines() if line.startswith("Caused by")]
+        cause = causes[-1].split(": ", 2)[-1][:200] if causes else "no cause given"
+        return NearkinError(
+            f"Neo4j did not start ({cause}). See {self._log.parent}, "
+            "or set NEO4J_URI to use a server of your own."
+        )
+
+
+def _free_port(wanted: int) -> int:
+    """`wanted` if it is free, else any free port."""
+    try:
+        probe = socket.create_server(("127.0.0.1", wanted))
+    except OSError:
+        probe = socket.create_server(("127.0.0.1", 0))
+    with probe:
+        return probe.getsockname()[1]

@@ -1,0 +1,51 @@
+"""Statements that users write. They may read the graph and nothing else, for a limited time."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, LiteralString, cast
+
+from neo4j import Record
+
+from ..errors import NearkinError
+from .database import Database
+
+TIMEOUT = 60.0
+
+# A read transaction still lets these fetch a URL or end another's work.
+_FORBIDDEN_OPERATORS = ("LoadCSV", "TerminateTransactions")
+# Plug-ins can do anything, so only Neo4j's own namespaces may be called.
+_NAMESPACED_CALL = re.compile(r"((?:\w+\.)+\w+)\(")
+_HARMLESS = re.compile(
+    r"db\.(index\.\w+\.query\w+|labels|relationshipTypes|propertyKeys|schema\.\w+)"
+    r"|(vector|date|datetime|localdatetime|localtime|time|duration|point|coll)\..+",
+    re.IGNORECASE,
+)
+
+
+def ask(
+    database: Database,
+    statement: str,
+    parameters: Mapping[str, Any] | None = None,
+    timeout: float = TIMEOUT,
+) -> Iterator[Record]:
+    """Stream a user's statement. The check is made on Neo4j's plan, not on the statement's text."""
+    text, values = cast(LiteralString, statement), dict(parameters or {})
+    with database.transaction(timeout=timeout) as transaction:
+        summary = transaction.run("EXPLAIN " + text, values).consume()
+        if summary.query_type != "r" or summary.plan is None:
+            raise NearkinError("This statement would write. Only reading is allowed here.")
+        _check(summary.plan)
+        yield from transaction.run(text, values)
+
+
+def _check(plan: Mapping[str, Any]) -> None:
+    operator = plan["operatorType"].split("@")[0]
+    details = plan["args"].get("Details", "").replace("`", "")
+    refused = [name for name in _NAMESPACED_CALL.findall(details) if not _HARMLESS.fullmatch(name)]
+    if operator in _FORBIDDEN_OPERATORS or refused:
+        raise NearkinError(
+            f"{refused[0] if refused else operator} is not allowed here: a statement may only "
+            "read the graph. Use cypher-shell for it (see `nearkin db status`)."
+        )
+    for child in plan.get("children", ()):
+        _check(child)

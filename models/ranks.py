@@ -1,0 +1,68 @@
+"""Where training runs: on which device, and as which of torchrun's processes."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+
+from ..graph.errors import NearkinError
+
+if TYPE_CHECKING:
+    import torch
+
+T = TypeVar("T")
+
+
+class Rank(NamedTuple):
+    """One of `size` training processes. Without torchrun, the only one."""
+
+    number: int = 0
+    size: int = 1
+
+    @classmethod
+    def current(cls) -> Self:
+        return cls(int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1)))
+
+    @property
+    def leads(self) -> bool:
+        """The leader alone takes the workspace's lock, saves and publishes."""
+        return self.number == 0
+
+    @contextmanager
+    def joined(self) -> Iterator[None]:
+        if self.size == 1:
+            yield
+            return
+        import torch
+        import torch.distributed as distributed
+
+        distributed.init_process_group(
+            "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
+        )
+        try:
+            yield
+        finally:
+            distributed.destroy_process_group()
+
+    def gather(self, value: T) -> list[T]:
+        """Every rank's value, in rank order. All ranks must call this together."""
+        values = [value] * self.size
+        if self.size > 1:
+            import torch.distributed as distributed
+
+            distributed.all_gather_object(values, value)
+        return values
+
+
+ALONE = Rank()
+
+
+def choose_device(name: str = "auto") -> "torch.device":
+    """`auto`, `cpu` or `cuda`. Under torchrun, each process of a machine takes its own GPU."""
+    import torch
+
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    if not torch.cuda.is_available():
+        raise NearkinError("torch finds no CUDA device. Use --device cpu, or --device auto.")
+    return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))

@@ -1,0 +1,64 @@
+"""A model on disk: its arrays as safetensors, the rest as JSON, each checked when it is read."""
+
+import json
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from ..graph.errors import NearkinError
+
+FORMAT = 1
+Arrays = dict[str, np.ndarray]
+
+
+def save(folder: Path, name: str, arrays: Mapping[str, np.ndarray], **facts: Any) -> None:
+    text = json.dumps({"format": FORMAT, **facts}, ensure_ascii=False).encode()
+    (folder / f"{name}.json").write_bytes(text)
+    packed = {key: np.ascontiguousarray(array) for key, array in arrays.items()}
+    try:
+        save_file(packed, folder / f"{name}.safetensors", {"crc32": _checksum(text, packed)})
+    except SafetensorError as error:
+        raise NearkinError(
+            f"Could not write to {folder} ({error}). Free some disk space and try again."
+        ) from error
+
+
+def load(folder: Path, name: str) -> tuple[Arrays, dict[str, Any]]:
+    """The arrays and the facts that `save` was given."""
+    try:
+        text = (folder / f"{name}.json").read_bytes()
+        facts = json.loads(text)
+        check_format(facts.pop("format"), FORMAT, folder)
+        with safe_open(folder / f"{name}.safetensors", "numpy") as file:
+            arrays, expected = file.get_tensors(), file.metadata()["crc32"]
+    except (FileNotFoundError, ValueError, LookupError, TypeError, SafetensorError) as error:
+        raise _damaged(folder, name) from error
+    if _checksum(text, arrays) != expected:
+        raise _damaged(folder, name)
+    return arrays, facts
+
+
+def check_format(found: int, known: int, path: Path) -> None:
+    if found > known:
+        raise NearkinError(
+            f"{path} has format {found}, and this nearkin reads up to {known}. Upgrade nearkin."
+        )
+
+
+def _checksum(text: bytes, arrays: Arrays) -> str:
+    checksum = zlib.crc32(text)
+    for key in sorted(arrays):
+        checksum = zlib.crc32(arrays[key].reshape(-1).view(np.uint8).data, checksum)
+    return f"{checksum:08x}"
+
+
+def _damaged(folder: Path, name: str) -> NearkinError:
+    return NearkinError(
+        f"The files {folder / name}.* are damaged. "
+        "Train again, or go back to a kept model (see `nearkin models`)."
+    )

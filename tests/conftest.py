@@ -1,0 +1,112 @@
+"""Fixtures: one real Neo4j for the whole run, emptied for each test that asks for it."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from nearkin.app import Workspace
+from nearkin.graph.local.server import LocalServer
+from nearkin.graph.store import publishing, schema
+from nearkin.graph.store.database import Database
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# The tests empty their database, so they must never reach one that the developer uses.
+for name in ("URI", "USERNAME", "PASSWORD", "DATABASE"):
+    os.environ.pop(f"NEO4J_{name}", None)
+os.environ.pop("NEARKIN_WORKSPACE", None)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The real data sets, which are not part of the project."""
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs the real data sets in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """With NEARKIN_TEST_SERVER=FOLDER, the server in FOLDER/neo4j is left running for next time."""
+    kept = os.environ.get("NEARKIN_TEST_SERVER")
+    server = LocalServer(Path(kept or tmp_path_factory.mktemp("server")) / "neo4j")
+    server.start()
+    yield server
+    if not kept:
+        server.stop()
+
+
+@pytest.fixture(scope="session")
+def empty_database(server):
+    """A function that empties the database, for fixtures that fill it once for a whole module."""
+    database = Database(server.connection())
+
+    def empty():
+        for index in (publishing.QUERY_INDEX, publishing.PRODUCT_INDEX, publishing.DOCUMENT_INDEX):
+            publishing.drop_index(database, index)
+        database.repeat("MATCH (n) WITH n LIMIT $limit DETACH DELETE n RETURN count(n)")
+        schema.prepare(database)
+        return database
+
+    yield empty
+    database.close()
+
+
+@pytest.fixture
+def database(empty_database):
+    return empty_database()
+
+
+@pytest.fixture(scope="session")
+def server_environment(server):
+    connection = server.connection()
+    return {"NEO4J_URI": connection.uri, "NEO4J_PASSWORD": connection.password}
+
+
+@pytest.fixture
+def workspace(database, server_environment, tmp_path, monkeypatch):
+    """An empty workspace on the test server. Commands that the test runs find it too."""
+    for name, value in {**server_environment, "NEARKIN_WORKSPACE": tmp_path / "shop"}.items():
+        monkeypatch.setenv(name, str(value))
+    with Workspace() as workspace:
+        yield workspace
+
+
+class Nearkin:
+    """Runs the real command in a process of its own."""
+
+    command = (sys.executable, "-m", "nearkin.app.cli")
+
+    def run(self, *arguments, **options):
+        line = [*self.command, *map(str, arguments)]
+        return subprocess.run(line, capture_output=True, encoding="utf-8", **options)
+
+    def __call__(self, *arguments, **options):
+        """The output of a command that must succeed."""
+        result = self.run(*arguments, **options)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    def json(self, *arguments, **options):
+        return [json.loads(line) for line in self(*arguments, "--json", **options).splitlines()]
+
+    def error(self, *arguments, **options):
+        """The message of a command that must fail, briefly and with no traceback."""
+        result = self.run(*arguments, **options)
+        assert result.returncode != 0, result.stdout
+        assert "Traceback" not in result.stderr, result.stderr
+        message = result.stderr[result.stderr.index("Error: ") :].strip()
+        assert len(message.splitlines()) <= 2, message
+        return message
+
+
+@pytest.fixture(scope="session")
+def nearkin():
+    return Nearkin()
