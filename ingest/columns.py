@@ -13,8 +13,8 @@ from .report import Report
 _OPTIONS = {option.name for option in fields(Reading)}
 
 
-class MissingColumnError(NearkinError):
-    """The table is not of the kind that was asked for."""
+class WrongKindError(NearkinError):
+    """The file is not a table of the kind that was asked for."""
 
 
 def name_key(name: str) -> str:
@@ -95,7 +95,7 @@ class Layout:
             wanted = " and no ".join(f"{c.given(reading) or c.role!r} column" for c in missing)
             flags = " and ".join(column.flag for column in missing if column.flag)
             remedy = f"Pass {flags} with a column's name" if flags else "Add it to the header"
-            raise MissingColumnError(f"{file} has no {wanted}; found {listed(header)}. {remedy}.")
+            raise WrongKindError(f"{file} has no {wanted}; found {listed(header)}. {remedy}.")
 
     def describe(
         self, header: Sequence[str], positions: dict[str, int], reading: Reading, report: Report

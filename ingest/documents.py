@@ -1,19 +1,21 @@
 """Documents from tables and from folders of pages, and the links between them."""
 
 import hashlib
+import json
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import ExitStack
+from pathlib import Path, PurePosixPath
 
 import polars as pl
 
 from ..graph.corpus import Document, Link
 from ..graph.progress import track
 from . import names, pages, rows
-from .columns import Column, Layout, MissingColumnError
-from .files import NOT_TEXT, UNDECODED, File, files_in
+from .columns import Column, Layout, WrongKindError
+from .files import NOT_TEXT, UNDECODED, File, files_in, name_of
 from .limits import MAX_DOCUMENT_LENGTH, MAX_RECORD_LENGTH
 from .options import AS_FOUND, Reading, Source
 from .report import Report
@@ -38,17 +40,7 @@ LINKS = Layout(
     order=("source", "target"),
 )
 
-_TABLE_SUFFIXES = (
-    ".csv",
-    ".tsv",
-    ".json",
-    ".jsonl",
-    ".ndjson",
-    ".parquet",
-    ".xlsx",
-    ".xls",
-    ".ods",
-)
+_TABLE_SUFFIX = re.compile(r"\.(csv|tsv|json|jsonl|ndjson|parquet|xlsx?|ods)")
 _SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("validation", "valid", "val", "dev", "cv"), "validation"),
@@ -56,7 +48,6 @@ _SPLITS = {
     "": None,
 }
 _TOO_LONG = f"the document is over {MAX_DOCUMENT_LENGTH:,} characters"
-_QUOTED = r""""((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s,\[\]][^,\[\]]*)"""
 
 
 def read_documents(
@@ -67,7 +58,7 @@ def read_documents(
     documents: dict[str, Document] = {}
     for source in sources:
         with ExitStack() as stack:
-            for document in _documents(source, reading, report, stack):
+            for document in _documents(source, documents, reading, report, stack):
                 report.skip("repeated id", document.id in documents)
                 documents[document.id] = document
     report.loaded = len(documents)
@@ -76,30 +67,35 @@ def read_documents(
 
 
 def _documents(
-    source: Source, reading: Reading, report: Report, stack: ExitStack
+    source: Source, taken: Container[str], reading: Reading, report: Report, stack: ExitStack
 ) -> Iterator[Document]:
     if not isinstance(source, str | os.PathLike):
         yield from _rows(open_tables(source, DOCUMENTS, reading, report, stack)[0])
         return
     files = files_in(source, stack)
+    folder = name_of(Path(source).parent if Path(source).suffix in pages.SUFFIXES else source)
     for file in track(files, "Reading files") if len(files) > 1 else files:
-        if file.suffix in pages.SUFFIXES:
-            yield from _page(file, reading, report)
+        if file.suffix in pages.SUFFIXES and (len(files) > 1 or not reading.text_column):
+            for page in _page(file, reading, report):
+                # Two folders may each have an index.md.
+                yield page._replace(id=f"{folder}/{page.id}") if page.id in taken else page
         elif len(files) == 1:
-            yield from _rows(file_table(file, DOCUMENTS, reading, report))
-        elif table := _table_among_pages(file, reading, report):
+            yield from _rows(file_table(file, DOCUMENTS, reading, report, stack))
+        elif table := _table_among_pages(file, reading, report, stack):
             yield from _rows(table)
         else:
             report.read += 1
             report.skip("file that holds no documents")
 
 
-def _table_among_pages(file: File, reading: Reading, report: Report) -> Table | None:
-    if file.suffix not in _TABLE_SUFFIXES:
+def _table_among_pages(
+    file: File, reading: Reading, report: Report, stack: ExitStack
+) -> Table | None:
+    if not _TABLE_SUFFIX.fullmatch(file.suffix):
         return None
     try:
-        return file_table(file, DOCUMENTS, reading, report)
-    except MissingColumnError as error:
+        return file_table(file, DOCUMENTS, reading, report, stack)
+    except WrongKindError as error:
         report.note(str(error))
         return None
 
@@ -118,8 +114,9 @@ def _page(file: File, reading: Reading, report: Report) -> Iterator[Document]:
     if len(text) > MAX_DOCUMENT_LENGTH:
         report.reject(file.name, 1, _TOO_LONG, text)
         return
-    path = type(file.path)(unicodedata.normalize("NFC", str(file.path)))
-    title = title or re.sub(r"[-_]+", " ", path.stem) if text or title else ""
+    path = PurePosixPath(unicodedata.normalize("NFC", str(file.path)))
+    if text and not title:
+        title = re.sub(r"[-_]+", " ", path.name.rpartition(file.suffix)[0] or path.stem)
     yield Document(str(path), title, text, labels=path.parts[:-1])
 
 
@@ -129,7 +126,7 @@ def _rows(table: Table) -> Iterator[Document]:
         if table.has("id"):
             batch = rows.with_ids(table, batch, "id")
         absent = [column.role for column in DOCUMENTS.columns if not table.has(column.role)]
-        batch = batch.with_columns(pl.exclude("line").str.normalize("NFC"))
+        batch = batch.with_columns(rows.as_prose(pl.exclude("line", "id")))
         batch = batch.with_columns(pl.lit("").alias(role) for role in absent)
         length = pl.col("title").str.len_chars() + pl.col("text").str.len_chars()
         batch = table.reject(batch, length > MAX_DOCUMENT_LENGTH, _TOO_LONG)
@@ -137,6 +134,7 @@ def _rows(table: Table) -> Iterator[Document]:
         unknown = ~pl.col("split").is_in(list(_SPLITS))
         batch = table.reject(batch, unknown, "the split is not train, validation or test")
         for id, title, text, url, labels, split in batch.select(Document._fields).iter_rows():
+            text = pages.without_markup(text)
             id = id or _stable_id(url or f"{title}\n{text}")
             yield Document(id, title, text, url or None, _labels(labels), _SPLITS[split])
 
@@ -147,10 +145,15 @@ def _stable_id(content: str) -> str:
 
 def _labels(cell: str) -> tuple[str, ...]:
     """A list as JSON or Python prints it, or labels between bars, semicolons or commas."""
-    if cell.startswith("[") and cell.endswith("]"):
-        labels = ["".join(parts) for parts in re.findall(_QUOTED, cell)]
-    else:
+    if not (cell.startswith("[") and cell.endswith("]")):
         labels = cell.split(next((mark for mark in "|;" if mark in cell), ","))
+    else:
+        try:
+            items = json.loads(cell)
+            named = (item.get("name") if isinstance(item, dict) else item for item in items)
+            labels = [str(label) for label in named if label is not None]
+        except (ValueError, RecursionError):
+            labels = [label.strip(" '\"") for label in cell[1:-1].split(",")]
     return tuple(dict.fromkeys(label.strip() for label in labels if label.strip()))
 
 

@@ -14,11 +14,11 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
-import charset_normalizer
 import zstandard
 
 from ..graph.errors import NearkinError
@@ -34,8 +34,10 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 _COMPRESSED_SUFFIXES = (".gz", ".xz", ".bz2", ".zst", ".zstd")
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zstandard.ZstdError, BadZipFile)
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-_BLOCK = 1 << 16
+# Other code pages are not guessed at: a few short queries are too little to tell them apart.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
+_BLOCKS_SEARCHED = 100_000
+_LARGEST_BLOCK = 1 << 21
 
 # Stands for bytes that are not text, so that they spoil one row and not the file. It is a
 # noncharacter because real logs hold U+FFFD, the usual stand-in.
@@ -60,7 +62,7 @@ class File:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The decompressed bytes."""
-        with _readable(self.name), self.open_stored() as stored, ExitStack() as stack:
+        with readable(self.name), self.open_stored() as stored, ExitStack() as stack:
             start, stream = stored.read(16), stored
             stored.seek(0)
             for magic, decompress in _DECOMPRESSORS.items():
@@ -72,9 +74,16 @@ class File:
         with self.open() as stream:
             return stream.read(size)
 
-    def blocks(self) -> Iterator[bytes]:
+    def blocks(self, size: int = 1 << 20) -> Iterator[bytes]:
         with self.open() as stream:
-            yield from iter(partial(stream.read, _BLOCK), b"")
+            yield from iter(partial(stream.read, size), b"")
+
+    def on_disk(self, stack: ExitStack) -> Path:
+        """A path to the decompressed bytes, for readers that need one."""
+        with self.open() as stream:
+            if isinstance(stream, io.BufferedReader) and isinstance(stream.raw, io.FileIO):
+                return Path(stream.name)
+            return _kept(stream, stack)
 
     def encoding(self, reading: Reading) -> str:
         try:
@@ -87,9 +96,16 @@ class File:
 
     @cached_property
     def _found_encoding(self) -> str:
-        sample = self.start(_BLOCK)
-        found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=9).best()
-        return found.encoding if found else "utf_8"
+        """Judged where the text first goes beyond ASCII, which can be far into a log."""
+        blocks = islice(self.blocks(4096), _BLOCKS_SEARCHED)
+        sample = next((block for block in blocks if not block.isascii() or _is_wide(block)), None)
+        if sample is None:
+            return "utf-8"
+        import chardet  # slow to load, and most files do without
+
+        encodings = _ENCODINGS + ["utf-16-le", "utf-16-be"] * _is_wide(sample)
+        found = chardet.detect(sample + next(blocks, b""), include_encodings=encodings)
+        return (found["encoding"] or "utf-8").lower()
 
     @contextmanager
     def text(self, encoding: str) -> Iterator[IO[str]]:
@@ -101,16 +117,30 @@ class File:
                     f"Cannot read {self.name} as {encoding}: {error}. Pass another --encoding."
                 ) from error
 
-    def lines(self, encoding: str) -> Iterator[str]:
+    def line_blocks(self, encoding: str) -> Iterator[list[str]]:
+        """Whole lines without their ends. Blocks start small, for those who want only the top."""
+        size, number = 4096, 0
         with self.text(encoding) as text:
-            for number, line in enumerate(iter(partial(text.readline, MAX_RECORD_LENGTH), ""), 1):
-                if len(line) == MAX_RECORD_LENGTH:
+            while block := text.read(size):
+                block += text.readline(MAX_RECORD_LENGTH)
+                # Files that were joined end to end each bring a byte-order mark.
+                whole = block.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+                lines = whole.removesuffix("\n").split("\n")
+                size, number = min(4 * size, _LARGEST_BLOCK), number + len(lines)
+                if len(lines[-1]) >= MAX_RECORD_LENGTH - 1:
                     raise NearkinError(
                         f"{self.name}, line {number}: the line reaches the limit of "
                         f"{MAX_RECORD_LENGTH:,} characters. Save the file with one row a line."
                     )
-                # Files that were joined end to end each bring a byte-order mark.
-                yield line.removeprefix("\ufeff")
+                yield lines
+
+    def lines(self, encoding: str) -> Iterator[str]:
+        return chain.from_iterable(self.line_blocks(encoding))
+
+
+def _is_wide(block: bytes) -> bool:
+    """Like UTF-16 with no byte-order mark, rather than like text that is padded with zeros."""
+    return 4 * block.count(0) > len(block) and 20 * block.count(b"\0\0") < len(block)
 
 
 def name_of(path: str | os.PathLike[str]) -> str:
@@ -120,7 +150,7 @@ def name_of(path: str | os.PathLike[str]) -> str:
 def files_in(path: str | os.PathLike[str], stack: ExitStack) -> list[File]:
     """The file itself, or the files in a folder or zip archive. They last as long as `stack`."""
     name, place = name_of(path), Path(path).expanduser()
-    with _readable(str(path)):
+    with readable(str(path)):
         if path == "-":
             place = _kept(sys.stdin.buffer, stack)
         elif place.is_dir():
@@ -179,7 +209,7 @@ def _kept(stream: IO[bytes], stack: ExitStack) -> Path:
 
 
 @contextmanager
-def _readable(name: str) -> Iterator[None]:
+def readable(name: str) -> Iterator[None]:
     try:
         yield
     except (*_DAMAGE, NotImplementedError) as error:

@@ -2,14 +2,22 @@
 
 import polars as pl
 
+from ..graph.errors import NearkinError
 from .columns import name_key
 from .numbers import spelled
 from .table import Table
 
 _WORDS = {
-    **{"e": 3, "s": 2, "c": 1, "i": 0},
-    **{"exact": 3, "substitute": 2, "complement": 1, "irrelevant": 0},
-    **{"partial": 2, "relevant": 3, "not relevant": 0, "true": 1, "false": 0, "yes": 1, "no": 0},
+    word: grade
+    for grade, words in enumerate(
+        [
+            ("i", "irrelevant", "not relevant", "false", "no"),
+            ("c", "complement"),
+            ("s", "substitute", "partial"),
+            ("e", "exact", "relevant", "true", "yes"),
+        ]
+    )
+    for word in words
 }
 
 
@@ -18,26 +26,31 @@ class Grades:
 
     def __init__(self, table: Table) -> None:
         self._table = table
-        self._roles = _grade_roles(table)
+        self.roles = _grade_roles(table)
         self._least = table.reading.min_grade
         self._half = 0.0
-        if self._roles and self._least is None:
+        if self._least is not None and not self.roles:
+            raise NearkinError(
+                f"{table.name} has no grade column, which --min-grade needs. "
+                "Pass --grade-column with a column's name."
+            )
+        if self.roles and self._least is None:
             self._half = self._top_grade() / 2
             table.report.note(f"Kept grades above {self._half:g}: pass --min-grade to choose.")
 
     def relevant(self, batch: pl.DataFrame) -> pl.DataFrame:
-        if not self._roles:
+        if not self.roles:
             return batch
         table, grade = self._table, pl.col("mean grade")
-        batch = table.skip(batch, pl.all_horizontal(pl.col(self._roles) == ""), "not judged")
-        batch = batch.with_columns(pl.mean_horizontal(map(_grade, self._roles)).alias("mean grade"))
+        batch = table.skip(batch, pl.all_horizontal(pl.col(self.roles) == ""), "not judged")
+        batch = batch.with_columns(pl.mean_horizontal(map(_grade, self.roles)).alias("mean grade"))
         batch = table.reject(batch, grade.is_null(), "the grade is not a number or an ESCI label")
         low = grade <= self._half if self._least is None else grade < self._least
         return table.skip(batch, low, "grade too low")
 
     def _top_grade(self) -> float:
-        top = pl.max_horizontal(map(_grade, self._roles)).max()
-        tops = (batch.select(top).item() or 0 for batch in self._table.scan(*self._roles))
+        top = pl.max_horizontal(map(_grade, self.roles)).max()
+        tops = (batch.select(top).item() or 0 for batch in self._table.scan(*self.roles))
         return max([0, *tops])
 
 
@@ -49,6 +62,11 @@ def _grade(role: str) -> pl.Expr:
 
 def _grade_roles(table: Table) -> list[str]:
     if table.has("grade"):
+        is_behaviour = table.has("count") or table.has("action")
+        asked = table.reading.grade_column or table.reading.min_grade is not None
+        if is_behaviour and not asked and name_key(table.heading("grade")) in ("rating", "label"):
+            table.report.chosen.pop("grade", None)  # a product's stars, or a tag
+            return []
         return ["grade"]
     names = table.grid.header.names
     is_book = [name_key(name) for name in names[:2]] in (["query", "docid"], ["querytext", "docid"])

@@ -13,8 +13,10 @@ from .report import Report
 
 Record = dict[str, str]
 
+_TOO_DEEP = f"nested more than {MAX_JSON_DEPTH} deep"
 
-class _TooDeepError(Exception):
+
+class _BadRecordError(Exception):
     pass
 
 
@@ -22,21 +24,14 @@ def json_records(file: File, encoding: str, report: Report) -> Iterator[tuple[in
     """Values that make no row are accounted for here."""
     for line, value in _unwrapped(json_values(file, encoding)):
         if value is None or _is_bulk_action(value):
+            report.read += 1
             report.skip("blank row" if value is None else "bulk action line")
-        elif isinstance(value, Unreadable | list):
-            report.reject(
-                file.name,
-                line,
-                "not a JSON object",
-                value[:300] if isinstance(value, str) else "[...]",
-            )
-        else:
-            try:
-                yield line, _record(value)
-                continue
-            except _TooDeepError:
-                report.reject(file.name, line, f"nested more than {MAX_JSON_DEPTH} deep", "")
-        report.read += 1
+            continue
+        try:
+            yield line, _record(value)
+        except _BadRecordError as error:
+            report.read += 1
+            report.reject(file.name, line, str(error), value if isinstance(value, str) else "")
 
 
 def _unwrapped(values: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
@@ -65,6 +60,8 @@ def _is_bulk_action(value: Any) -> bool:
 
 
 def _record(value: Any) -> Record:
+    if isinstance(value, Unreadable | list):
+        raise _BadRecordError("not a JSON object")
     if not isinstance(value, dict):
         return {"text": _text(value, 0)}
     if isinstance(value.get("_source"), dict):  # a hit from OpenSearch or Elasticsearch
@@ -91,7 +88,7 @@ def _search_console_keys(keys: list[Any]) -> Record:
 
 def _flattened(value: dict[str, Any], prefix: str, depth: int) -> Record:
     if depth > MAX_JSON_DEPTH:
-        raise _TooDeepError
+        raise _BadRecordError(_TOO_DEEP)
     record: Record = {}
     for key, item in value.items():
         if isinstance(item, str):
@@ -111,6 +108,6 @@ def _text(value: Any, depth: int) -> str:
     level = [value]
     while level := [part for part in level if isinstance(part, list | dict)]:
         if (depth := depth + 1) > MAX_JSON_DEPTH:
-            raise _TooDeepError
+            raise _BadRecordError(_TOO_DEEP)
         level = [x for part in level for x in (part.values() if isinstance(part, dict) else part)]
     return json.dumps(value, ensure_ascii=False)

@@ -14,13 +14,18 @@ class Unreadable(str):
     """A line that is not JSON."""
 
 
+class _TooLongError(NearkinError):
+    pass
+
+
 def _spelled(number: str) -> str:
     return number.removesuffix(".0")
 
 
 # Numbers stay as they were written, so a long id loses no digit.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=_spelled, parse_constant=str, strict=False)
-_FILLER = re.compile(r"(?:[\s,\ufeff]+|(?:```|//).*\n?)*")
+_FILLER = re.compile(r"(?:[\s,\ufeff]+|(?:```|//).*\n?)*+")
+_WRAPPER = re.compile(r'\{[^\[]{0,10000}":\s*\[(?=\s*\{)')
 _CHUNK = 1 << 20
 
 
@@ -60,13 +65,22 @@ class _Stream:
         self._window, self._at, self._line = "", 0, 1
 
     def values(self) -> Iterator[tuple[int, Any]]:
-        in_array = False
+        in_array = wrapped = False
         while sign := self._next_sign():
+            if sign == "]" and wrapped:
+                return
             if sign == ("]" if in_array else "["):
                 in_array = not in_array
                 self._at += 1
-            else:
+                continue
+            try:
                 yield self._line, self._value()
+            except _TooLongError:
+                # An object too large to hold may be a mere wrapper around the rows.
+                if in_array or not (wrapper := _WRAPPER.match(self._window, self._at)):
+                    raise
+                self._move_to(wrapper.end())
+                in_array = wrapped = True
         if in_array:
             raise self._error("the file ends before its array does")
 
@@ -98,7 +112,8 @@ class _Stream:
         """Read on. At the end of the file, nothing changes."""
         held = len(self._window) - self._at
         if held >= MAX_RECORD_LENGTH:
-            raise self._error(f"one value reaches the limit of {MAX_RECORD_LENGTH:,} characters")
+            cause = f"one value reaches the limit of {MAX_RECORD_LENGTH:,} characters"
+            raise _TooLongError(*self._error(cause).args)
         if more := self._text.read(min(max(_CHUNK, held), MAX_RECORD_LENGTH - held)):
             self._window, self._at = self._window[self._at :] + more, 0
         return bool(more)

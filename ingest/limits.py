@@ -1,5 +1,7 @@
 """Sizes past which input is taken for a mistake. Lengths are in characters."""
 
+from ..graph.text import MAX_QUERY_LENGTH, normal_form
+
 # At 4 bytes a character, an id fits Neo4j's 8 kB index keys.
 MAX_ID_LENGTH = 2_000
 MAX_DOCUMENT_LENGTH = 5_000_000
@@ -12,3 +14,12 @@ MAX_COUNT = 10**12
 MAX_TOTAL_COUNT = 2**53
 # A workbook cannot be read a row at a time. This bounds its bytes once unpacked.
 MAX_WORKBOOK_BYTES = 1_000_000_000
+MAX_SHEET_CELLS = 50_000_000
+
+# This much of a query is enough to tell that it is too long, and normal forms are not cheap.
+QUERY_HEAD = 20 * MAX_QUERY_LENGTH
+QUERY_TOO_LONG = f"the query is over {MAX_QUERY_LENGTH:,} characters"
+
+
+def is_too_long(query: str) -> bool:
+    return len(normal_form(query.strip()[:QUERY_HEAD])) > MAX_QUERY_LENGTH

@@ -13,15 +13,15 @@ PRODUCT = """product id, sku, item id, product sku, variant sku, asin, product u
     product name, item name, product title"""
 
 # Purchases say more than clicks. Impressions say nothing about what was wanted.
-COUNT = """count, counts, event count, events, n, cnt, frequency, freq, weight, anzahl,
+COUNT = """count, counts, event count, events, n, cnt, frequency, freq, anzahl,
     purchases, items purchased, purchase count, num purchases, orders, order count,
     7 day total orders, 14 day total orders, conversions, transactions, units sold,
     add to carts, items added to cart, clicks, click count, num clicks, total clicks, url clicks,
-    klicks, clics, quantity, qty, units, total"""
+    klicks, clics, quantity, qty, units, weight"""
 
 SEARCH_COUNT = f"""count, searches, total searches, search count, number of searches,
     unique searches, total unique searches, search queries, search volume, volume, hits,
-    event count, frequency, sessions, impressions, impr, {COUNT}"""
+    event count, frequency, sessions, impressions, impr, total, {COUNT}"""
 
 ACTION = "action name, action, event name, event type, event, interaction, interaction type"
 GRADE = "esci label, grade, relevance, judgement, judgment, rating, label"

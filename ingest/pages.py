@@ -14,6 +14,7 @@ _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(\w+ ?[:=].*?\n)\1[ \t]*(?:\n|$
 _NOT_CONTENT = ["head", "script", "style", "noscript", "template", "svg", "nav", "footer"]
 _BLOCKS = """p, div, br, hr, li, dt, dd, tr, td, th, h1, h2, h3, h4, h5, h6, pre, blockquote,
     section, article, header, aside, figcaption, summary, option, button"""
+_HTML_START = re.compile(r"<(!doctype|html|p|div|h[1-6]|ul|ol|table|article|section)[ >]", re.I)
 _MARKDOWN = MarkdownIt().enable("table")
 
 
@@ -22,11 +23,16 @@ def page(content: str, suffix: str) -> tuple[str, str]:
     if suffix in HTML:
         return _html(content)
     if suffix not in MARKDOWN:
-        return "", content.strip()
+        return "", "\n".join(map(str.rstrip, re.sub("[\0\xa0]", " ", content).split("\n"))).strip()
     front = _FRONT_MATTER.match(content)
     stated = front and re.search(r"^title ?[:=](.*)", front[2], re.MULTILINE)
     title, text = _html(_MARKDOWN.render(content[front.end() :] if front else content))
     return stated[1].strip().strip("\"'") if stated else title, text
+
+
+def without_markup(text: str) -> str:
+    """Help centres export the bodies of their articles as HTML."""
+    return "\n".join(filter(None, _html(text))) if _HTML_START.match(text) else text
 
 
 def _html(content: str) -> tuple[str, str]:

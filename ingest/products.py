@@ -25,7 +25,8 @@ CATALOGUE = Layout(
 # What can be ordered counts as available, even if it ships later.
 _AVAILABLE = """true, t, yes, y, x, in stock, available, active, enabled, low stock, limited,
     limited availability, limited stock, online only, pre-order, presale, backorder, on backorder,
-    made to order, ja, wahr, oui, vrai, sí, si, auf lager, lieferbar, verfügbar, en stock, disponible"""
+    made to order, ja, wahr, oui, vrai, sí, si, auf lager, lieferbar, verfügbar, en stock,
+    disponible"""
 _UNAVAILABLE = """false, f, no, n, out of stock, oos, not in stock, no stock, sold out, unavailable,
     not available, currently unavailable, temporarily out of stock, discontinued, inactive,
     disabled, archived, draft, in store only, nein, falsch, non, faux, ausverkauft, nicht lieferbar,
@@ -59,8 +60,9 @@ def _products(table: Table, batch: pl.DataFrame) -> list[Product]:
     batch = rows.without_totals(table, batch, "product", "title", "brand")
     batch = table.reject(rows.in_locale(table, batch), pl.col("product") == "", "no product id")
     batch = rows.with_ids(table, batch, "product")
+    batch = batch.with_columns(rows.as_prose(pl.exclude("line", "product")))
     ids, titles, brands, stock = (
-        batch[role].str.normalize("NFC").to_list() if table.has(role) else [""] * len(batch)
+        batch[role].to_list() if table.has(role) else [""] * len(batch)
         for role in ("product", "title", "brand", "available")
     )
     available = {cell: _availability(cell) for cell in set(stock)}
@@ -76,5 +78,5 @@ def _availability(cell: str) -> bool | None:
     """A word, a schema.org address or a number in stock."""
     key = name_key(cell.rpartition("schema.org/")[2])
     if key.isdecimal():
-        return int(key) > 0 and not cell.startswith("-")
+        return int(key) > 0 and not cell.startswith(("-", "\u2212"))
     return _AVAILABILITY.get(key)

@@ -3,18 +3,17 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
-from ..graph.text import MAX_QUERY_LENGTH, normal_form
 from . import names
-from .columns import Column, Layout
+from .columns import Column, Layout, name_key
 from .files import NOT_TEXT, UNDECODED, File, files_in, name_of
 from .header import format_of, text_header
+from .limits import QUERY_TOO_LONG, is_too_long
 from .options import AS_FOUND, Reading, Source
 from .report import Report
 
-if TYPE_CHECKING:
-    from .table import Table
+# These can head a column of a table, but at the top of a list they are just queries.
+_VAGUE_NAMES = ("q", "term", "phrase", "search", "label", "text")
 
 QUERIES = Layout(
     [
@@ -22,77 +21,59 @@ QUERIES = Layout(
         Column("count", names.SEARCH_COUNT),
     ],
     order=("query", "count"),
-    in_order=lambda rows: all(len(row) == 1 for row in rows),
+    in_order=lambda head: all(
+        len(row) == 1 or (len(row) == 2 and row[1].isdecimal()) for row in head
+    ),
 )
 
-Found = Iterator[tuple[str, int, str, int]]  # file, line, query, count
+Counted = tuple[str, int]
 
 
-def read_queries(
-    source: Source, reading: Reading = AS_FOUND
-) -> tuple[list[tuple[str, int]], Report]:
+def read_queries(source: Source, reading: Reading = AS_FOUND) -> tuple[list[Counted], Report]:
     """Queries as typed, in order and with repeats, each with its count (1 if there is none)."""
     is_path = isinstance(source, str | os.PathLike)
-    report, queries = Report(name_of(source) if is_path else "DataFrame"), []
+    report = Report(name_of(source) if is_path else "DataFrame")
     with ExitStack() as stack:
         files = files_in(source, stack) if is_path else []
         if len(files) == 1 and _is_list(files[0], reading):
-            found = _listed(files[0], reading, report)
+            queries = list(_listed(files[0], reading, report))
         else:
             # Polars is slow to import, and a list does without it.
+            from .query_tables import tabled
             from .table import file_tables, open_tables
 
             tables = (
-                file_tables(files, QUERIES, reading, report)
+                file_tables(files, QUERIES, reading, report, stack)
                 if is_path
                 else open_tables(source, QUERIES, reading, report, stack)
             )
-            found = (row for table in tables for row in _tabled(table))
-        for file, line, query, count in found:
-            if len(normal_form(query)) > MAX_QUERY_LENGTH:
-                report.reject(
-                    file, line, f"the query is over {MAX_QUERY_LENGTH:,} characters", query
-                )
-            else:
-                queries.append((query, count))
+            queries = [query for table in tables for query in tabled(table)]
     report.loaded = len(queries)
     report.refuse_if_nothing_loaded()
     return queries, report
 
 
 def _is_list(file: File, reading: Reading) -> bool:
-    if format_of(file, reading) != "text" or reading.query_column or reading.separator:
-        return False
-    if file.suffix in (".csv", ".tsv"):
+    said_to_be_table = file.suffix in (".csv", ".tsv") or reading.query_column or reading.separator
+    if said_to_be_table or format_of(file, reading) != "text":
         return False
     header = text_header(file, QUERIES, reading)
-    return reading.no_header or not (
-        "query" in header.positions
-        and (header.line == 1 or (header.line and len(header.positions) > 1))
-    )
+    if not header.line or "query" not in header.positions:
+        return not (header.regular and header.separator == "\t")
+    if len(header.names) > 1:
+        return not (header.regular or len(header.positions) > 1)
+    return header.line > 1 or name_key(header.names[0]) in _VAGUE_NAMES
 
 
-def _listed(file: File, reading: Reading, report: Report) -> Found:
+def _listed(file: File, reading: Reading, report: Report) -> Iterator[Counted]:
     report.choose("format", "one query a line")
     for line, text in enumerate(file.lines(file.encoding(reading)), 1):
         report.read += 1
         if UNDECODED in text:
             report.reject(file.name, line, NOT_TEXT, text)
+        elif is_too_long(text):
+            report.reject(file.name, line, QUERY_TOO_LONG, text)
         elif query := text.strip():
-            yield file.name, line, query, 1
+            yield query, 1
         else:
             report.skip("blank row")
-
-
-def _tabled(table: "Table") -> Found:
-    import polars as pl
-
-    from . import rows
-    from .numbers import Numbers
-
-    counts = Numbers(table, "count")
-    for batch in table.batches():
-        batch = table.skip(batch, pl.col("query").is_in(rows.NOTHING), "no query")
-        batch = rows.with_counts(table, batch, counts)
-        for line, query, events in batch.select("line", "query", "events").iter_rows():
-            yield table.name, line, query, round(events)

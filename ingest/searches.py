@@ -1,10 +1,8 @@
 """Search logs: from rows of events, counts or grades to distinct pairs with whole counts."""
 
 import hashlib
-import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 
 import polars as pl
 
@@ -14,7 +12,7 @@ from ..graph.text import MAX_QUERY_LENGTH, normal_form
 from . import events, names, rows
 from .columns import Column, Layout, listed
 from .grades import Grades
-from .limits import MAX_TOTAL_COUNT
+from .limits import MAX_TOTAL_COUNT, QUERY_HEAD, QUERY_TOO_LONG
 from .numbers import Numbers
 from .options import AS_FOUND, Reading, Source
 from .report import EMAIL, Report
@@ -26,15 +24,10 @@ def _is_half_of_a_join(roles: Collection[str]) -> bool:
     return "query id" in roles and ("query" in roles or "product" in roles)
 
 
-def _is_query_product_count(rows: Sequence[Sequence[str]]) -> bool:
-    fits = [
-        len(row) == 3 and " " not in row[1] and re.fullmatch(r"\d[\d.,]*", row[2]) for row in rows
-    ]
-    return (
-        bool(fits[0])
-        and 2 * sum(map(bool, fits)) > len(rows)
-        and any(c.isalpha() for row in rows for c in row[0])
-    )
+def _is_query_product_count(head: Sequence[Sequence[str]]) -> bool:
+    fits = [len(row) == 3 and " " not in row[1] and row[2][:1].isdecimal() for row in head]
+    has_words = any(letter.isalpha() for row in head for letter in row[0])
+    return fits[0] and 2 * sum(fits) >= len(head) and has_words
 
 
 LOG = Layout(
@@ -58,41 +51,25 @@ def read_logs(sources: Sequence[Source], reading: Reading = AS_FOUND) -> list[tu
     """One log for each source, except that files of UBI queries and of their events make one."""
     with ExitStack() as stack:
         opened = [open_tables(s, LOG, reading, Report(source_name(s)), stack) for s in sources]
-        logs = [_log(tables, reading) for tables in _grouped(opened)]
+        logs = [_log(tables, reading) for tables in events.grouped(opened)]
     if logs and not any(log.pairs for log, _ in logs):
         logs[0][1].refuse_if_nothing_loaded()
     return logs
 
 
-def _grouped(opened: list[list[Table]]) -> list[list[Table]]:
-    if not any(all(map(events.holds_only_queries, tables)) for tables in opened):
-        return opened
-    alone, together = [], []
-    for tables in opened:
-        if all(events.holds_only_queries(t) or events.holds_events(t) for t in tables):
-            together += tables
-        else:
-            alone.append(tables)
-    report = Report(" + ".join(dict.fromkeys(table.report.name for table in together)))
-    for table in together:
-        for what, choice in table.report.chosen.items():
-            report.choose(what, choice)
-        for note in table.report.notes:
-            report.note(note)
-    return [*alone, [replace(table, report=report) for table in together]]
-
-
 def _log(tables: list[Table], reading: Reading) -> tuple[Log, Report]:
-    report = tables[0].report
-    for role, other in (("query", "events"), ("product", "queries")):
+    report, found = tables[0].report, listed(tables[0].grid.header.names)
+    for role, other in (("query", "queries"), ("product", "events")):
         if not any(table.has(role) for table in tables):
             raise NearkinError(
-                f"{report.name} has no {role!r} column; found {listed(tables[0].grid.header.names)}. "
-                f"Pass --{role}-column, or, if these are UBI {other}, give both files together."
+                f"{report.name} has no {role!r} column; found {found}. Pass --{role}-column, "
+                f"or, for a UBI export, give the file of {other} with it."
             )
     queries = events.queries_by_id(tables)
     sums = _summed(batch for table in tables for batch in _searches(table, queries))
     report.refuse_if_mostly_bad()
+    if tables[0].has("count") and len(sums) > 2:
+        sums = _without_grand_total(tables[0], sums)
     return Log(_digest(tables, reading), report.name, _pairs(sums, report)), report
 
 
@@ -104,6 +81,8 @@ def _searches(table: Table, queries: pl.DataFrame) -> Iterator[pl.DataFrame]:
     reading = table.reading
     window = Window(table) if reading.since or reading.until else None
     counts, grades = Numbers(table, "count"), Grades(table)
+    if not (table.has("count") or table.has("action") or grades.roles):
+        table.report.note("Found no count column, so each row counts once (see --count-column).")
     for batch in table.batches():
         batch = rows.without_totals(table, batch, "query", "product")
         if events.holds_events(table) and table.has("action"):
@@ -126,13 +105,20 @@ def _searches(table: Table, queries: pl.DataFrame) -> Iterator[pl.DataFrame]:
 
 def _with_queries(table: Table, batch: pl.DataFrame) -> pl.DataFrame:
     query = pl.col("query")
-    typed = batch["query"].unique()
+    batch = batch.with_columns(query.str.head(QUERY_HEAD))
+    # Most queries are ASCII words, which Polars can put in normal form without Python.
+    is_plain = query.str.contains("^[!-~]+(?: [!-~]+)*$")
+    typed = batch.filter(~is_plain)["query"].unique()
     normal = pl.Series([normal_form(text) for text in typed.to_list()], dtype=pl.String)
-    batch = batch.with_columns(query.replace(typed, normal))
+    batch = batch.with_columns(
+        query=pl.when(is_plain)
+        .then(query.str.to_lowercase())
+        .otherwise(query.replace(typed, normal))
+    )
     batch = table.skip(batch, query.is_in(rows.NOTHING), "no query")
     batch = table.skip(batch, query.str.contains(EMAIL), "query holds an e-mail address")
     too_long = query.str.len_chars() > MAX_QUERY_LENGTH
-    return table.reject(batch, too_long, f"the query is over {MAX_QUERY_LENGTH:,} characters")
+    return table.reject(batch, too_long, QUERY_TOO_LONG)
 
 
 def _summed(batches: Iterable[pl.DataFrame]) -> pl.DataFrame:
@@ -147,6 +133,15 @@ def _summed(batches: Iterable[pl.DataFrame]) -> pl.DataFrame:
         if sum(map(len, held[1:])) > len(held[0]):
             held = [merged(held)]
     return merged(held).sort("query", "product")
+
+
+def _without_grand_total(table: Table, sums: pl.DataFrame) -> pl.DataFrame:
+    """A totals row can have something in its product cell. Then its count gives it away."""
+    count = pl.col("events")
+    is_total = (2 * count == count.sum()) & pl.col("query").str.contains(rows.TOTAL)
+    kept = table.skip(sums, is_total, "totals row")
+    table.report.loaded -= len(sums) - len(kept)
+    return kept
 
 
 def _pairs(sums: pl.DataFrame, report: Report) -> list[Pair]:

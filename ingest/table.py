@@ -3,18 +3,22 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from ..graph.errors import NearkinError
-from .columns import Column, Layout, MissingColumnError
+from .columns import Column, Layout, WrongKindError
 from .files import NOT_TEXT, UNDECODED, File, files_in, name_of
-from .formats import Grid, file_grid, frame_grid
+from .frames import frame_grid, parquet_grid
+from .grid import Grid
+from .header import format_of
 from .options import AS_FOUND, Reading, Source
 from .report import Report
+from .text_grids import delimited_grid, json_grid
+from .workbooks import workbook_grid
 
-_PADDING = r"^[\s\x00\x{feff}]+|[\s\x00]+$"
+_PADDING = " \t\n\r\x0b\x0c\x00\xa0\u2009\u200b\u202f\u3000\ufeff"
 
 
 @dataclass
@@ -25,6 +29,7 @@ class Table:
     reading: Reading
     report: Report
     file: File | None = None
+    _matched: dict[tuple[str, str], bool] = field(default_factory=dict)
 
     def has(self, role: str) -> bool:
         return role in self.positions
@@ -33,12 +38,12 @@ class Table:
         return self.grid.header.names[self.positions[role]]
 
     def batches(self) -> Iterator[pl.DataFrame]:
-        """ "line" and a trimmed text column for each role. The caller accounts for these rows."""
+        """Line numbers, and trimmed text for each role. The caller accounts for these rows."""
         cells = pl.exclude("line")
         is_header = pl.all_horizontal(pl.col(role) == self.heading(role) for role in self.positions)
         for batch in self.grid.batches(self.positions, self.report):
             self.report.read += len(batch)
-            batch = batch.with_columns(cells.str.replace_all(_PADDING, ""))
+            batch = batch.with_columns(cells.str.strip_chars(_PADDING))
             batch = self.skip(batch, pl.all_horizontal(cells == ""), "blank row")
             if self.grid.header.line and len(self.positions) > 1:
                 batch = self.skip(batch, is_header, "repeated header")
@@ -48,7 +53,13 @@ class Table:
         """A look ahead through whole columns, which leaves the report as it is."""
         positions = {role: self.positions[role] for role in roles}
         for batch in self.grid.batches(positions, Report(self.name)):
-            yield batch.with_columns(pl.exclude("line").str.replace_all(_PADDING, ""))
+            yield batch.with_columns(pl.exclude("line").str.strip_chars(_PADDING))
+
+    def all_match(self, role: str, pattern: str) -> bool:
+        if (role, pattern) not in self._matched:
+            matches = (batch[role].str.contains(pattern).all() for batch in self.scan(role))
+            self._matched[role, pattern] = all(matches)
+        return self._matched[role, pattern]
 
     def skip(self, batch: pl.DataFrame, where: pl.Expr, reason: str) -> pl.DataFrame:
         kept = batch.remove(where)
@@ -83,18 +94,18 @@ def open_tables(
 ) -> list[Table]:
     if not isinstance(source, str | os.PathLike):
         return [_table("DataFrame", frame_grid(source, layout, reading), layout, reading, report)]
-    return file_tables(files_in(source, stack), layout, reading, report)
+    return file_tables(files_in(source, stack), layout, reading, report, stack)
 
 
 def file_tables(
-    files: Sequence[File], layout: Layout, reading: Reading, report: Report
+    files: Sequence[File], layout: Layout, reading: Reading, report: Report, stack: ExitStack
 ) -> list[Table]:
     """Of several files in a folder or an archive, those that have the needed columns."""
     tables, misfits = [], []
     for file in files:
         try:
-            tables.append(file_table(file, layout, reading, report))
-        except MissingColumnError as error:
+            tables.append(file_table(file, layout, reading, report, stack))
+        except WrongKindError as error:
             misfits.append(error)
             report.note(f"Left out {file.name}, which lacks the needed columns.")
     if not tables:
@@ -102,8 +113,15 @@ def file_tables(
     return tables
 
 
-def file_table(file: File, layout: Layout, reading: Reading, report: Report) -> Table:
-    return _table(file.name, file_grid(file, layout, reading), layout, reading, report, file)
+def file_table(
+    file: File, layout: Layout, reading: Reading, report: Report, stack: ExitStack
+) -> Table:
+    if (kind := format_of(file, reading)) == "parquet":
+        grid = parquet_grid(file.name, file.on_disk(stack), layout, reading)
+    else:
+        grids = {"text": delimited_grid, "json": json_grid, "workbook": workbook_grid}
+        grid = grids[kind](file, layout, reading)
+    return _table(file.name, grid, layout, reading, report, file)
 
 
 def _table(
@@ -116,10 +134,12 @@ def _table(
 ) -> Table:
     header = grid.header
     if not header.names:
-        raise MissingColumnError(f"{name} is empty. Check the export that made it.")
+        raise WrongKindError(f"{name} is empty. Check the export that made it.")
     layout.require(name, header.names, header.positions, reading)
     for what, choice in grid.about.items():
         report.choose(what, choice)
+    if grid.about.get("encoding") == "windows-1252" and not reading.encoding:
+        report.note(f"{name} is not UTF-8. If it is not Western European text, pass --encoding.")
     layout.describe(header.names, header.positions, reading, report)
     return Table(name, grid, dict(header.positions), reading, report, file)
 
