@@ -89,12 +89,11 @@ class Database:
         return self._commit(work)
 
     def in_batches(
-        self, stage: str, rows: range, write: Callable[[slice], object], size: int = BATCH
+        self, stage: str | None, rows: range, write: Callable[[slice], object], size: int = BATCH
     ) -> None:
         """Call `write`, which commits once, on each slice of `rows`; halve what is too large."""
         done = rows.start
         while done < rows.stop:
-            advance(stage, done, rows.stop)
             part = slice(done, min(done + size, rows.stop))
             try:
                 write(part)
@@ -102,7 +101,8 @@ class Database:
             except TooLargeError:
                 if not (size := (part.stop - done) // 2):
                     raise
-        advance(stage, done, rows.stop)
+            if stage:
+                advance(stage, done, rows.stop)
 
     def write_rows(
         self,

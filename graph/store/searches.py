@@ -1,0 +1,107 @@
+"""The search graph: its catalogue goes in, and the graph streams out."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ..errors import NearkinError
+from ..searches import Product, SearchGraph
+from ..text import normal_form
+from . import schema, subgraph
+from .database import Database
+
+# A blank cell leaves what the graph has, so a file of stock levels does not erase the titles.
+_DESCRIBE = """
+UNWIND $rows AS row
+MERGE (p:Product {id: row[0]})
+SET p.title = coalesce(row[1], p.title),
+    p.brand = coalesce(row[2], p.brand),
+    p.available = coalesce(row[3], p.available)
+"""
+_CATALOGUE = """
+MATCH (p:Product) WHERE coalesce(p.title, p.brand, p.available) IS NOT NULL
+RETURN toString(p.id), p.title, p.brand, p.available
+"""
+# A row per product. A share is whole products, so that walks from query to query stay inside it.
+_STREAM = """
+MATCH (p:Product) WHERE toInteger(last(split(elementId(p), ':'))) % $shares = $share
+CALL (p) {
+  MATCH (q:Query)-[e:LED_TO]->(p) WHERE coalesce(q.count, 1) >= $min_count AND q.text IS NOT NULL
+  RETURN collect(q.text) AS queries, collect(coalesce(e.count, 1)) AS counts
+}
+WITH p, queries, counts WHERE size(queries) > 0
+RETURN toString(p.id), p.title, p.brand, p.available, queries, counts
+"""
+_STREAM_CHOSEN = """
+UNWIND $texts AS text
+MATCH (q:Query {text: text})-[e:LED_TO]->(p:Product)
+WHERE coalesce(q.count, 1) >= $min_count
+  AND toInteger(last(split(elementId(p), ':'))) % $shares = $share
+WITH p, collect(text) AS queries, collect(coalesce(e.count, 1)) AS counts
+RETURN toString(p.id), p.title, p.brand, p.available, queries, counts
+"""
+_QUERY_COUNTS = "MATCH (q:Query) RETURN q.text, coalesce(q.count, 1)"
+_LONG_TAIL = """
+MATCH (q:Query)
+RETURN coalesce(q.count, 1) AS searches, count(*) AS queries ORDER BY searches DESC
+"""
+
+
+def describe(database: Database, products: Sequence[Product]) -> None:
+    schema.touch(database, "searches")
+    database.write_rows("Loading the catalogue", _DESCRIBE, [list(row) for row in products])
+
+
+def catalogue(database: Database) -> list[Product]:
+    return [Product(*record) for record in database.stream(_CATALOGUE)]
+
+
+def query_counts(database: Database) -> dict[str, int]:
+    return {text: count for text, count in database.stream(_QUERY_COUNTS)}  # noqa: C416
+
+
+def long_tail(database: Database) -> list[tuple[int, int]]:
+    """(a query's count, how many queries have it), from the largest count down."""
+    return [(searches, queries) for searches, queries in database.stream(_LONG_TAIL)]
+
+
+def stream(
+    database: Database,
+    min_count: int = 1,
+    statement: str | None = None,
+    share: tuple[int, int] = (0, 1),
+) -> SearchGraph:
+    """The queries that `statement` returns, or all. `share` is (which, of how many)."""
+    parameters: dict[str, Any] = {"min_count": min_count, "share": share[0], "shares": share[1]}
+    if statement is not None:
+        chosen = subgraph.selected(database, statement, "text")
+        parameters["texts"] = sorted(set(map(normal_form, chosen)))
+    products, texts, counts, starts = [], [], [], [0]
+    for record in database.stream(_STREAM if statement is None else _STREAM_CHOSEN, **parameters):
+        *facts, queries, events = tuple.__iter__(record)  # Record's own iterator is slow
+        products.append(Product(*facts))
+        texts += queries
+        counts += events
+        starts.append(len(texts))
+    if not texts:
+        narrowed = min_count > 1 or statement is not None
+        raise NearkinError(
+            "No query is left to train on. Lower --min-count, or widen --subgraph."
+            if narrowed
+            else "The graph has no searches. Load a log with `nearkin ingest searches FILE`."
+        )
+    return _in_order(products, texts, np.array(counts, np.float64), np.array(starts))
+
+
+def _in_order(
+    products: list[Product], texts: list[str], counts: np.ndarray, starts: np.ndarray
+) -> SearchGraph:
+    """Sorted by text and id, so that a model does not depend on the order of Neo4j's storage."""
+    queries = sorted(set(texts))
+    row = dict(zip(queries, range(len(queries)), strict=True))
+    rows = np.fromiter(map(row.__getitem__, texts), np.int32, len(texts))
+    by_product = csr_array((counts, rows, starts), shape=(len(products), len(queries)))
+    order = sorted(range(len(products)), key=lambda i: products[i].id)
+    return SearchGraph(queries, [products[i] for i in order], by_product[order].T.tocsr())

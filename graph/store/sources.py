@@ -1,0 +1,169 @@
+"""Loading logs exactly once, and taking them out again exactly.
+
+A `LogSource` stands for a file. Each transaction that adds a batch of its pairs also stores them
+in a `LogBatch`, so the batches always say just what the file has added to the graph. A load goes
+on after the last batch; a removal subtracts the batches and deletes each as it does.
+"""
+
+import hashlib
+import json
+import zlib
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import partial
+from typing import Literal, NamedTuple
+
+from neo4j import Record, Transaction
+
+from ..errors import NearkinError
+from ..progress import track
+from ..searches import Log, Pair
+from . import edges, schema
+from .database import Database
+
+BATCH = 20_000
+
+_LIST = """
+MATCH (s:LogSource)
+RETURN s.id AS id, s.name AS name, s.pairs AS pairs, s.events AS events, s.state AS state,
+       s.added AS added, s.digest AS digest
+ORDER BY added
+"""
+_BEGIN = """
+UNWIND $sources AS source
+MERGE (s:Nearkin:LogSource {id: source.id})
+ON CREATE SET s += source, s.state = 'loading', s.added = datetime.realtime()
+"""
+_MARK = "MATCH (s:LogSource) WHERE s.id IN $ids SET s.state = $state"
+_LOADED_UP_TO = "MATCH (b:LogBatch {source: $id}) RETURN coalesce(max(b.stop), 0)"
+# The key is unique, so two machines that load one file cannot both add a batch.
+_RECORD = """
+CREATE (:Nearkin:LogBatch {key: $id + ':' + $start, source: $id, stop: $stop, pairs: $pairs})
+"""
+_BATCH_KEYS = "MATCH (b:LogBatch {source: $id}) RETURN b.key"
+_BATCH = "MATCH (b:LogBatch {key: $key}) RETURN b.pairs"
+_REWRITE = "MATCH (b:LogBatch {key: $key}) SET b.pairs = $pairs"
+_DELETE = """
+MATCH (s:LogSource {id: $id})
+OPTIONAL MATCH (b:LogBatch {source: $id})
+DELETE b, s
+"""
+
+
+class Source(NamedTuple):
+    id: str
+    name: str
+    pairs: int
+    events: int
+    state: Literal["loading", "complete", "removing"]
+    added: datetime
+    digest: str  # of the pairs: one file can be read in more than one way
+
+
+def listed(database: Database) -> list[Source]:
+    return [_source(record) for record in database.read(_LIST)]
+
+
+def load(database: Database, logs: Sequence[Log], replace: bool = False) -> set[str]:
+    """Add the logs that the graph lacks, and return their ids. `replace` removes all others."""
+    by_id = {log.id: log for log in logs}
+    digests = {id: _digest(log.pairs) for id, log in by_id.items()}
+    known = listed(database)
+    reread = [s.id for s in known if digests.get(s.id, s.digest) != s.digest]
+    others = [s.id for s in known if replace and s.id not in by_id]
+    whole = {s.id for s in known if s.state == "complete"}.difference(reread)
+    new = [log for log in by_id.values() if log.id not in whole]
+
+    # Announce the new before removing the old: a crash then never leaves a graph that looks whole.
+    described = [_described(log, digests[log.id]) for log in new]
+    database.write(_BEGIN, sources=described)
+    remove(database, reread + others)
+    database.write(_BEGIN, sources=described)
+    for log in new:
+        _add(database, log)
+    return {log.id for log in new}
+
+
+def remove(database: Database, ids: Sequence[str] = ()) -> None:
+    """Take out these sources, and any whose removal was cut short."""
+    database.write(_MARK, ids=list(ids), state="removing")
+    for source in listed(database):
+        if source.state == "removing":
+            subtract(database, source, lambda _: True)
+            database.write(_DELETE, id=source.id)
+
+
+def subtract(database: Database, source: Source, chosen: Callable[[Pair], bool]) -> None:
+    """Take the chosen pairs of a source out of the graph, and out of its record."""
+    schema.touch(database, "searches")
+    for (key,) in track(database.read(_BATCH_KEYS, id=source.id), f"Removing from {source.name}"):
+        pairs = _unpacked(database.read(_BATCH, key=key)[0][0])
+        _subtract_from_batch(database, key, [p for p in pairs if chosen(p)], pairs)
+
+
+def require_whole(database: Database) -> None:
+    """Refuse to go on with a graph that holds part of a file."""
+    remove(database)
+    for source in listed(database):
+        if source.state == "loading":
+            raise NearkinError(
+                f"{source.name} is only partly loaded. Ingest it again to finish, "
+                f"or take it out with `nearkin sources remove {source.id}`."
+            )
+
+
+def _add(database: Database, log: Log) -> None:
+    writer = edges.Writer()
+
+    def add(part: slice, transaction: Transaction) -> dict[str, str]:
+        pairs = log.pairs[part]
+        bounds = {"start": part.start, "stop": part.stop}
+        transaction.run(_RECORD, bounds, id=log.id, pairs=_packed(pairs))
+        return writer.add(transaction, pairs)
+
+    def commit(part: slice) -> None:
+        writer.products |= database.transact(partial(add, part))
+
+    schema.touch(database, "searches")
+    [(start,)] = database.read(_LOADED_UP_TO, id=log.id)
+    database.in_batches(f"Loading {log.name}", range(start, len(log.pairs)), commit, BATCH)
+    database.write(_MARK, ids=[log.id], state="complete")
+
+
+def _subtract_from_batch(
+    database: Database, key: str, going: Sequence[Pair], pairs: Sequence[Pair]
+) -> None:
+    def take(part: slice, transaction: Transaction) -> None:
+        gone = set(going[: part.stop])
+        edges.subtract(transaction, going[part])
+        transaction.run(_REWRITE, key=key, pairs=_packed([p for p in pairs if p not in gone]))
+
+    def commit(part: slice) -> None:
+        database.transact(partial(take, part))
+
+    database.in_batches(None, range(len(going)), commit, BATCH)
+
+
+def _source(record: Record) -> Source:
+    return Source(*record.values())._replace(added=record["added"].to_native())
+
+
+def _described(log: Log, digest: str) -> dict[str, str | int]:
+    size = {"pairs": len(log.pairs), "events": sum(pair.events for pair in log.pairs)}
+    return {"id": log.id, "name": log.name, "digest": digest, **size}
+
+
+def _digest(pairs: Sequence[Pair]) -> str:
+    digest = hashlib.sha256()
+    for start in range(0, len(pairs), 10_000):
+        digest.update(json.dumps(pairs[start : start + 10_000]).encode())
+    return digest.hexdigest()
+
+
+def _packed(pairs: Sequence[Pair]) -> bytes:
+    """zlib over JSON: a list of [query, product, events]."""
+    return zlib.compress(json.dumps(pairs).encode(), level=1)
+
+
+def _unpacked(packed: bytes) -> list[Pair]:
+    return list(map(Pair._make, json.loads(zlib.decompress(packed))))

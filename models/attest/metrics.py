@@ -1,0 +1,93 @@
+"""The paper's measures (section 2.1). Queries are rows of a queries x products matrix."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+TOP_PRODUCTS = 20  # the paper's K
+REWRITES = 5
+
+
+class Scores(NamedTuple):
+    """One value per held-out query."""
+
+    precision: np.ndarray
+    recall: np.ndarray
+
+    @property
+    def f1(self) -> np.ndarray:
+        return 2 * self.precision * self.recall / np.maximum(self.precision + self.recall, 1e-12)
+
+
+def strongest(counts: csr_array, k: int = TOP_PRODUCTS) -> csr_array:
+    """Each row's k largest entries. Ties go to the earlier column."""
+    entries = counts.tocoo()
+    order = np.lexsort((entries.col, -entries.data, entries.row))
+    kept = order[np.arange(len(order)) - counts.indptr[entries.row] < k]
+    return csr_array((entries.data[kept], (entries.row[kept], entries.col[kept])), counts.shape)
+
+
+def top_products(counts: csr_array) -> csr_array:
+    """1 where the product is one of the query's top K."""
+    return strongest(counts).sign().astype(np.float32)
+
+
+def score(rewrites: np.ndarray, known: csr_array, wanted: csr_array) -> Scores:
+    """`rewrites` is (held-out queries, 5) rows of `known`, with -1 for a place left empty."""
+    relevant, covered = np.zeros(len(rewrites)), csr_array(wanted.shape, dtype=np.float32)
+    for place in rewrites.T:
+        shared = known[place].multiply(wanted).multiply((place >= 0)[:, None])
+        relevant += shared.sum(axis=1) > 0
+        covered += shared
+    return Scores(relevant / REWRITES, covered.sign().sum(axis=1) / wanted.sum(axis=1))
+
+
+def best_reachable(known: csr_array, wanted: csr_array) -> Scores:
+    """Five queries picked greedily for coverage, knowing the answer."""
+    by_product = known.T.tocsr()
+    precision, recall = np.zeros((2, wanted.shape[0]))
+    for row, products in enumerate(np.split(wanted.indices, wanted.indptr[1:-1])):
+        relevant, covered = _greedy_cover(by_product[products])
+        precision[row], recall[row] = relevant / REWRITES, covered / len(products)
+    return Scores(precision, recall)
+
+
+def _greedy_cover(queries_of: csr_array) -> tuple[int, int]:
+    """How many of the five places can be relevant, and how many products they can cover."""
+    bit = np.repeat(1 << np.arange(queries_of.shape[0]), np.diff(queries_of.indptr))
+    _, query = np.unique(queries_of.indices, return_inverse=True)
+    masks = np.bincount(query, bit).astype(np.int64)  # per query, the products that it covers
+    covered = 0
+    for _ in range(min(REWRITES, len(masks))):
+        covered |= int(masks[np.bitwise_count(masks & ~covered).argmax()])
+    return min(REWRITES, len(masks)), covered.bit_count()
+
+
+def ndcg(offered: np.ndarray, counts: csr_array) -> np.ndarray:
+    """Per query, nDCG of the (queries, k) products offered, with gain ln(1 + count)."""
+    queries, k = offered.shape
+    discount = 1 / np.log2(np.arange(2, k + 2))
+    rows = np.arange(queries).repeat(k)
+    gains = np.log1p(counts[rows, offered.ravel()]).reshape(queries, k) * (offered >= 0)
+    ideal = [
+        np.sort(np.log1p(row))[::-1][:k] @ discount[: len(row)]
+        for row in np.split(counts.data, counts.indptr[1:-1])
+    ]
+    return gains @ discount / ideal
+
+
+class Estimate(NamedTuple):
+    """A percentage, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def share_of(values: np.ndarray, best: np.ndarray, resamples: int = 1_000) -> Estimate:
+    """100 x mean(values) / mean(best), with a bootstrap over queries."""
+    draws = np.random.default_rng(0).integers(len(values), size=(resamples, len(values)))
+    shares = values[draws].sum(axis=1) / np.maximum(best[draws].sum(axis=1), 1e-12)
+    low, high = 100 * np.percentile(shares, [2.5, 97.5])
+    return Estimate(float(100 * values.sum() / max(best.sum(), 1e-12)), float(low), float(high))

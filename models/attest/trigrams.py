@@ -1,0 +1,104 @@
+"""Texts in normal form to trigram ids, many at a time."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+POSITIONS = 50  # later trigrams share the last position's attention
+
+# Kana and ideographs. Setting each apart as a word makes the trigrams of such text its single
+# characters and its pairs, so a query of one character has something in common with longer ones.
+UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff]")
+
+
+def padded(text: str) -> str:
+    """The string whose windows of three characters are the text's trigrams."""
+    if not text.isascii():
+        text = " ".join(UNSPACED.sub(r" \g<0> ", text).split())
+    return f" {text} "
+
+
+def trigrams(text: str) -> list[str]:
+    line = padded(text)
+    return [line[i : i + 3] for i in range(len(line) - 2)]
+
+
+class Bags(NamedTuple):
+    """The known trigrams of several texts, end to end. Text n has offsets[n]:offsets[n + 1]."""
+
+    ids: np.ndarray
+    positions: np.ndarray  # in the text, counting unknown trigrams too, and below POSITIONS
+    offsets: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    @property
+    def owners(self) -> np.ndarray:
+        """For each trigram, the number of its text."""
+        return np.repeat(np.arange(self.size), self.lengths)
+
+    def take(self, rows: np.ndarray) -> "Bags":
+        lengths = self.offsets[rows + 1] - self.offsets[rows]
+        offsets = _offsets(lengths)
+        at = np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
+        return Bags(self.ids[at], self.positions[at], offsets)
+
+    def where(self, keep: np.ndarray) -> "Bags":
+        """The same texts, with only the trigrams marked in `keep`."""
+        return Bags(self.ids[keep], self.positions[keep], _offsets(keep)[self.offsets])
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    keys: np.ndarray  # sorted; a key is a trigram's three code points, 21 bits each
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> Self:
+        return cls(np.unique(_windows(texts).ids))
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @property
+    def texts(self) -> list[str]:
+        points = (self.keys[:, None] >> np.array([42, 21, 0])) & 0x1FFFFF
+        return ["".join(map(chr, row)) for row in points.tolist()]
+
+    def find(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each key's id, and whether it has one."""
+        ids = np.minimum(self.keys.searchsorted(keys), len(self.keys) - 1)
+        return ids.astype(np.int32), self.keys[ids] == keys
+
+    def bags(self, texts: Sequence[str]) -> Bags:
+        windows = _windows(texts)
+        ids, known = self.find(windows.ids)
+        return Bags(ids, windows.positions, windows.offsets).where(known)
+
+
+def _windows(texts: Sequence[str]) -> Bags:
+    """Every trigram, with its key in place of an id."""
+    lines = [padded(text) for text in texts]
+    joined = "".join(lines).encode("utf-32-le", "surrogatepass")
+    points = np.frombuffer(joined, np.uint32).astype(np.int64)
+    keys = points[:-2] << 42 | points[1:-1] << 21 | points[2:]
+    lengths = np.array([len(line) - 2 for line in lines], np.int64)
+    offsets = _offsets(lengths)
+    owners = np.arange(len(lines)).repeat(lengths)
+    at = np.arange(offsets[-1])
+    positions = np.minimum(at - offsets[owners], POSITIONS - 1).astype(np.int8)
+    return Bags(keys[at + 2 * owners], positions, offsets)  # two windows straddle each join
+
+
+def _offsets(lengths: np.ndarray) -> np.ndarray:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    lengths.cumsum(out=offsets[1:])
+    return offsets
