@@ -4,11 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ..graph.corpus import Document as Document
     from ..graph.errors import NearkinError as NearkinError
     from ..ingest.options import Reading as Reading
     from .workspace import Workspace as Workspace
 
 _MODULES = {
+    "Document": "..graph.corpus",
     "NearkinError": "..graph.errors",
     "Reading": "..ingest.options",
     "Workspace": ".workspace",

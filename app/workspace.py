@@ -1,7 +1,7 @@
 """One shop's data and models: the object that every face of nearkin works through."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, Any, Self
 from .home import Home
 
 if TYPE_CHECKING:
+    from ..graph.corpus import Document
+    from ..models.snuh.answers import Encoded, Order, Similar
+    from .workflows.documents import Documents
     from .workflows.searches import Searches
 
 
@@ -41,6 +44,28 @@ class Workspace:
         from .workflows.searches import Searches
 
         return Searches(self.home)
+
+    @cached_property
+    def documents(self) -> "Documents":
+        """The document collection and its binary codes."""
+        from .workflows.documents import Documents
+
+        return Documents(self.home)
+
+    def similar(
+        self,
+        text: str | None = None,
+        *,
+        id: str | None = None,
+        top: int = 10,
+        order: "Order" = "auto",
+    ) -> "Similar":
+        """The documents nearest to a text, or to the stored document with this id."""
+        return self.documents.similar(text, id=id, top=top, order=order)
+
+    def encode(self, documents: "Sequence[Document | str]") -> "list[Encoded]":
+        """The binary codes of documents or texts."""
+        return self.documents.encode(documents)
 
     def cypher(
         self, statement: str, parameters: Mapping[str, Any] | None = None, timeout: float = 60

@@ -1,6 +1,8 @@
 """The document collection as values: what ingest hands to the graph, and the graph to models."""
 
-from collections.abc import Sequence
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,6 +22,11 @@ class Document(NamedTuple):
     @property
     def held_out(self) -> bool:
         return self.split in ("validation", "test")
+
+    @property
+    def digest(self) -> str:
+        """Differs when any field does."""
+        return hashlib.blake2b(json.dumps(self).encode(), digest_size=8).hexdigest()
 
 
 class Link(NamedTuple):
@@ -41,8 +48,9 @@ class Corpus:
     def split(self, name: str) -> list[Document]:
         return [document for document in self.documents if document.split == name]
 
-    def links_among(self, documents: Sequence[Document]) -> np.ndarray:
-        """The links whose two ends are both in `documents`, as (links, 2) positions in it."""
-        row = {document.id: i for i, document in enumerate(documents)}
-        pairs = {(row[a], row[b]) for a, b in self.links if a != b and a in row and b in row}
-        return np.array(sorted(pairs), dtype=np.int64).reshape(-1, 2)
+
+def link_rows(links: Iterable[Link], ids: Sequence[str]) -> np.ndarray:
+    """The links whose two ends are both in `ids`, as (links, 2) positions in it."""
+    row = {id: i for i, id in enumerate(ids)}
+    pairs = {(row[a], row[b]) for a, b in links if a != b and a in row and b in row}
+    return np.array(sorted(pairs), dtype=np.int64).reshape(-1, 2)

@@ -9,6 +9,7 @@ from ...graph.progress import listening
 
 # Importing a module of commands attaches them to the tree.
 from . import database as database
+from . import documents as documents
 from .common import plain
 from .groups import nearkin
 from .terminal import Terminal

@@ -1,0 +1,245 @@
+"""Commands for documents: loading them, training and evaluating codes, and searching."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ...graph.errors import NearkinError
+from ...ingest.options import Reading
+from ...models.snuh.answers import ORDERS, Order, Similar
+from ...models.snuh.methods import LENGTHS, MODELS, TITLES, Model
+from ..workspace import Workspace
+from .common import (
+    device_option,
+    dry_run_option,
+    example,
+    json_option,
+    plain,
+    print_json,
+    print_reports,
+    print_table,
+    seed_option,
+    subgraph_option,
+    with_workspace,
+)
+from .documents_figures import print_evaluation
+from .groups import evaluate, ingest, nearkin, train
+from .reading import document_options, link_options
+
+if TYPE_CHECKING:
+    from ...graph.corpus import Document
+
+_TITLE_WIDTH = 70
+
+
+@ingest.command("documents", epilog=example("nearkin ingest documents help-centre/ --sync"))
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option("--sync", is_flag=True, help="Also remove the stored documents that PATHs lack.")
+@dry_run_option
+@json_option
+@document_options
+@with_workspace
+def ingest_documents(
+    workspace: Workspace, paths: tuple[str, ...], as_json: bool, **options: Any
+) -> None:
+    """Load JSON Lines, CSV, or folders of text, Markdown and HTML.
+
+    A repeated id updates its document. If a model is trained, they can be found at once.
+    """
+    print_reports([workspace.documents.ingest(*paths, **options)], as_json)
+
+
+@ingest.command("links", epilog=example("nearkin ingest links related.csv"))
+@click.argument("file")
+@click.option("--replace", is_flag=True, help="Remove the links loaded before.")
+@dry_run_option
+@json_option
+@link_options
+@with_workspace
+def ingest_links(workspace: Workspace, file: str, as_json: bool, **options: Any) -> None:
+    """Load pairs of documents that belong together, such as citations, for training to use."""
+    print_reports([workspace.documents.ingest_links(file, **options)], as_json)
+
+
+@train.command("snuh", epilog=example("nearkin train snuh --bits 64"))
+@click.option("--bits", type=click.Choice(LENGTHS), default=64, show_default=True)
+@click.option(
+    "--model",
+    type=click.Choice(MODELS),
+    default="default",
+    show_default=True,
+    help="faithful is SNUH as its authors describe it: slower, and less precise.",
+)
+@seed_option
+@subgraph_option
+@device_option
+@json_option
+@with_workspace
+def train_snuh(
+    workspace: Workspace, bits: int, model: Model, as_json: bool, **options: Any
+) -> None:
+    """Learn binary codes for the documents, and publish them. No labels are needed."""
+    if not (summary := workspace.documents.train(bits, model=model, **options)):
+        return None
+    if as_json:
+        return print_json(summary)
+    click.echo(
+        "Trained {bits}-bit codes on {trained_on:,} documents, {words:,} words, {edges:,} edges "
+        "and {links:,} links.\nPublished {documents:,} documents; flagged: {flagged:,}; "
+        "dead bits: {dead_bits}.".format(**summary)
+    )
+
+
+@evaluate.command(
+    "snuh",
+    epilog=example("nearkin evaluate snuh", "nearkin evaluate snuh --method default --bits 64"),
+)
+@click.option(
+    "--bits",
+    type=click.Choice(LENGTHS),
+    multiple=True,
+    help="May be repeated. By default all four, and 64 for the slow methods with a decoder.",
+)
+@click.option(
+    "--method",
+    "methods",
+    type=click.Choice(list(TITLES)),
+    multiple=True,
+    help="May be repeated. By default, all.",
+)
+@click.option(
+    "--trees/--no-trees",
+    default=None,
+    help="The study of the number of trees. By default it runs unless --method is given.",
+)
+@click.option("--seeds", type=click.IntRange(1), default=1, metavar="N", help="Average N seeds.")
+@seed_option
+@subgraph_option
+@device_option
+@json_option
+@with_workspace
+def evaluate_snuh(
+    workspace: Workspace, seed: int, seeds: int, as_json: bool, **options: Any
+) -> None:
+    """Score the codes on held-out documents, beside ablations and baselines.
+
+    With labels the measure is precision@100. Without, it is the recall of tf-idf neighbours.
+    """
+    result = workspace.documents.evaluate(seeds=range(seed, seed + seeds), **options)
+    (print_json if as_json else print_evaluation)(result)
+
+
+@nearkin.command(
+    epilog=example(
+        'nearkin similar "my clutch slips when the engine is cold"',
+        "nearkin similar --id billing/refunds.md --top 5",
+        "nearkin similar --duplicates",
+    )
+)
+@click.argument("text", nargs=-1)
+@click.option("--id", "id", metavar="ID", help="A stored document.")
+@click.option("--file", metavar="PATH", help="Documents, in any form that `ingest` reads.")
+@click.option("--duplicates", is_flag=True, help="List the near-duplicate pairs.")
+@click.option("--top", type=click.IntRange(1), default=10, show_default=True, metavar="N")
+@click.option(
+    "--order",
+    type=click.Choice(ORDERS),
+    default="auto",
+    show_default=True,
+    help="auto is words for a short question, and distance for a document.",
+)
+@click.option(
+    "--overlap",
+    type=click.FloatRange(0.5, 1),
+    default=0.8,
+    show_default=True,
+    help="How much of their text duplicates must share.",
+)
+@json_option
+@document_options
+@with_workspace
+def similar(
+    workspace: Workspace,
+    text: tuple[str, ...],
+    id: str | None,
+    file: str | None,
+    duplicates: bool,
+    top: int,
+    order: Order,
+    overlap: float,
+    as_json: bool,
+    reading: Reading,
+) -> None:
+    """Find the documents most like a TEXT, a stored document, or each document of a file."""
+    if bool(text) + (id is not None) + (file is not None) + duplicates != 1:
+        raise NearkinError("Give exactly one of TEXT, --id, --file and --duplicates.")
+    documents = workspace.documents
+    if duplicates:
+        return _print_duplicates(workspace, overlap, as_json)
+    if file is not None:
+        answers = documents.similar_to_each(_read(file, reading), top=top, order=order)
+    else:
+        answers = [documents.similar(" ".join(text) if text else None, id=id, top=top, order=order)]
+    _print_answers(answers, as_json, headed=file is not None)
+
+
+@nearkin.command(epilog=example("nearkin encode --file new-articles.jsonl --json"))
+@click.argument("text", nargs=-1)
+@click.option("--file", metavar="PATH", help="Documents, in any form that `ingest` reads.")
+@json_option
+@document_options
+@with_workspace
+def encode(
+    workspace: Workspace, text: tuple[str, ...], file: str | None, as_json: bool, reading: Reading
+) -> None:
+    """Print the code of a TEXT, or of each document of a file. Nothing is stored."""
+    if bool(text) == (file is not None):
+        raise NearkinError("Give either TEXT or --file.")
+    codes = workspace.documents.encode([" ".join(text)] if file is None else _read(file, reading))
+    if as_json:
+        for encoded in codes:
+            print_json(encoded.as_dict())
+    else:
+        print_table(["id", "code"], ([each.id, each.code or f"({each.flag})"] for each in codes))
+
+
+def _read(file: str, reading: Reading) -> list["Document"]:
+    from ...ingest.documents import read_documents
+
+    documents, report = read_documents([file], reading)
+    if report.rejected or report.skipped:
+        click.echo("\n".join(map(plain, report.lines())), err=True)
+    return documents
+
+
+def _print_answers(answers: Iterable[Similar], as_json: bool, headed: bool) -> None:
+    for answer in answers:
+        if as_json:
+            print_json(answer.as_dict())
+            continue
+        if headed:
+            click.echo(f"\n{plain(answer.query.id or '')}")
+        if answer.query.flag:
+            click.echo("No neighbours: the model knows none of its words.")
+            continue
+        rows = ([n.distance, n.id, _brief(n.title), ", ".join(n.labels)] for n in answer.neighbors)
+        print_table(["distance", "id", "title", "labels"], rows)
+        if answer.order == "words" and not headed:
+            click.echo("Ordered by the words they share with it (see --order).", err=True)
+
+
+def _print_duplicates(workspace: Workspace, overlap: float, as_json: bool) -> None:
+    pairs = workspace.documents.duplicates(overlap)
+    if as_json:
+        for pair in pairs:
+            print_json(pair._asdict())
+    elif pairs:
+        rows = ([f"{p.overlap:.2f}", p.distance, p.id, p.other_id, _brief(p.title)] for p in pairs)
+        print_table(["overlap", "distance", "id", "other id", "title"], rows)
+    else:
+        click.echo("No near-duplicates.", err=True)
+
+
+def _brief(title: str) -> str:
+    return title if len(title) <= _TITLE_WIDTH else title[: _TITLE_WIDTH - 3] + "..."

@@ -1,0 +1,45 @@
+"""An evaluation of document codes, as tables."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+from .common import print_table
+
+
+def print_evaluation(result: dict[str, Any]) -> None:
+    click.echo(
+        "{measure}: {queries:,} held-out documents query {stored:,}.\n".format(**result),
+    )
+    methods = result["methods"]
+    _print_by_length("method", ((row["title"], row["bits"], _score(row)) for row in methods))
+    if trees := result["trees"]:
+        click.echo("\nThe faithful model, by the number of spanning forests:\n")
+        _print_by_length("trees", ((row["trees"], row["bits"], _score(row)) for row in trees))
+    if coded := [row for row in methods if row["balance"]]:
+        click.echo("\nBit balance: the least and most often set, and the number of dead bits:\n")
+        _print_by_length("method", ((row["title"], row["bits"], _balance(row)) for row in coded))
+    if result["measure"].startswith("precision"):
+        click.echo("\nQuoted from the SNUH slides. These are not measured on your documents:\n")
+        quoted = ((f"{r['title']} on {r['data']}", r["bits"], _score(r)) for r in result["quoted"])
+        _print_by_length("quoted", quoted)
+
+
+def _print_by_length(heading: str, cells: Iterable[tuple[Any, int, str]]) -> None:
+    rows: dict[Any, dict[int, str]] = {}
+    for name, bits, cell in cells:
+        rows.setdefault(name, {})[bits] = cell
+    lengths = sorted({bits for row in rows.values() for bits in row})
+    print_table(
+        [heading, *(f"{bits} bits" for bits in lengths)],
+        ([name, *map(row.get, lengths)] for name, row in rows.items()),
+    )
+
+
+def _score(row: dict[str, Any]) -> str:
+    return f"{row['score']:.3f}"
+
+
+def _balance(row: dict[str, Any]) -> str:
+    return f"{min(row['balance']):.0%} to {max(row['balance']):.0%}, {row['dead_bits']}"

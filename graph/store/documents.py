@@ -1,0 +1,103 @@
+"""Documents and the user's own links between them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ..corpus import Document, Link
+from ..progress import track
+from . import document_neighbors, schema
+from .database import Database
+
+_DOCUMENTS_AT_ONCE = 500  # texts are long
+
+_DIGESTS = "MATCH (d:Document) WHERE d.id IS :: STRING NOT NULL RETURN d.id, d.digest"
+_HELD_OUT = "MATCH (d:Document) WHERE d.split IN ['validation', 'test'] RETURN d.id"
+_READ = """
+UNWIND $ids AS id
+MATCH (d:Document {id: id})
+RETURN d.id, coalesce(toString(d.title), ''), coalesce(toString(d.text), ''), d.url,
+       [] + coalesce(d.labels, []), d.split
+"""
+_WRITE = """
+UNWIND $rows AS row
+MERGE (d:Document {id: row.id})
+SET d += row
+REMOVE d.code, d.bits, d.flag
+"""
+_REMOVE = """
+UNWIND $rows AS id
+MATCH (d:Document {id: id})
+DETACH DELETE d
+"""
+_REMOVABLE = "MATCH (d:Document) WHERE NOT d:Adopted RETURN d.id"
+_LINK = """
+UNWIND $rows AS row
+MATCH (source:Document {id: row[0]}), (target:Document {id: row[1]})
+MERGE (source)-[:LINKS_TO]->(target)
+"""
+_UNLINK = """
+MATCH (:Document)-[link:LINKS_TO]->(:Document)
+WITH link LIMIT $limit
+DELETE link
+RETURN count(*)
+"""
+_LINKS = """
+UNWIND $ids AS id
+MATCH (:Document {id: id})-[:LINKS_TO]->(target:Document)
+RETURN id, target.id
+"""
+
+
+class Changes(NamedTuple):
+    added: int
+    updated: int
+    unchanged: int
+    removed: int
+
+
+def digests(database: Database) -> dict[str, str | None]:
+    """Each document's `Document.digest`, by id. None for a node that nearkin did not write."""
+    return {record[0]: record[1] for record in database.stream(_DIGESTS)}
+
+
+def held_out(database: Database) -> set[str]:
+    return {id for (id,) in database.stream(_HELD_OUT)}
+
+
+def read(database: Database, ids: Sequence[str]) -> Iterator[Document]:
+    """In the order of `ids`, passing over those that name no document."""
+    for start in track(range(0, len(ids), _DOCUMENTS_AT_ONCE), "Reading documents"):
+        wanted = list(ids[start : start + _DOCUMENTS_AT_ONCE])
+        found = {
+            id: Document(id, title, text, url, tuple(map(str, labels)), split)
+            for id, title, text, url, labels, split in database.stream(_READ, ids=wanted)
+        }
+        yield from (found[id] for id in wanted if id in found)
+
+
+def write(database: Database, documents: Sequence[Document], sync: bool = False) -> Changes:
+    """Add or update these documents, each id once. With `sync`, then remove all others."""
+    stored = digests(database)
+    rows = [{**document._asdict(), "digest": document.digest} for document in documents]
+    changed = [row for row in rows if stored.get(row["id"]) != row["digest"]]
+    given = {document.id for document in documents}
+    gone = [id for (id,) in database.stream(_REMOVABLE) if id not in given] if sync else []
+    if changed or gone:
+        schema.touch(database, "documents")
+    database.write_rows("Writing documents", _WRITE, changed, _DOCUMENTS_AT_ONCE)
+    if gone:  # their edges go with them, and must be rebuilt even if they come back
+        document_neighbors.forget(database)
+    database.write_rows("Removing documents", _REMOVE, gone, _DOCUMENTS_AT_ONCE)
+    added = len(given - stored.keys())
+    return Changes(added, len(changed) - added, len(rows) - len(changed), len(gone))
+
+
+def write_links(database: Database, links: Sequence[Link], replace: bool = False) -> None:
+    schema.touch(database, "documents")
+    if replace:
+        database.repeat(_UNLINK)
+    database.write_rows("Writing links", _LINK, [list(link) for link in links])
+
+
+def links_from(database: Database, ids: Sequence[str]) -> list[Link]:
+    return [Link(*record) for record in database.stream(_LINKS, ids=list(ids))]

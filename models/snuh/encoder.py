@@ -1,0 +1,66 @@
+"""A trained model, as answering needs it: bit k is set when (tf-idf @ weights + bias)[k] > 0."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from .. import storage
+from .codes import pack
+from .vocabulary import Vocabulary
+
+
+class Linear(NamedTuple):
+    weights: np.ndarray  # (words, dimensions)
+    bias: np.ndarray  # (dimensions,)
+
+    def __call__(self, tfidf: csr_array) -> np.ndarray:
+        return tfidf @ self.weights + self.bias
+
+    def rotated(self, rotation: np.ndarray) -> "Linear":
+        """Its first dimensions, as many as `rotation` has rows, turned by it."""
+        kept = len(rotation)
+        return Linear(self.weights[:, :kept] @ rotation, self.bias[:kept] @ rotation)
+
+
+class BitWords(NamedTuple):
+    """The words that do most to set a bit and to clear it, strongest first."""
+
+    on: list[str]
+    off: list[str]
+
+
+@dataclass(frozen=True)
+class Encoder:
+    vocabulary: Vocabulary
+    projection: Linear
+    facts: dict[str, Any]  # how it was trained
+
+    @property
+    def bits(self) -> int:
+        return len(self.projection.bias)
+
+    def codes(self, counts: csr_array) -> np.ndarray:
+        return pack(self.projection(self.vocabulary.tfidf(counts)))
+
+    def bit_words(self, top: int) -> list[BitWords]:
+        # A rare word may have a large weight and still decide few documents. exp(-idf) is
+        # proportional to the number that hold a word; its root keeps the commonest from winning.
+        influence = self.projection.weights * np.exp(-self.vocabulary.idf / 2)[:, None]
+        words = self.vocabulary.words
+        return [
+            BitWords([words[i] for i in order[::-1][:top]], [words[i] for i in order[:top]])
+            for order in influence.argsort(axis=0).T
+        ]
+
+    def save(self, folder: Path) -> None:
+        arrays = {"idf": self.vocabulary.idf, **self.projection._asdict()}
+        storage.save(folder, "encoder", arrays, **self.facts, words=self.vocabulary.words)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        arrays, facts = storage.load(folder, "encoder")
+        vocabulary = Vocabulary(facts.pop("words"), arrays.pop("idf"))
+        return cls(vocabulary, Linear(**arrays), facts)

@@ -1,0 +1,136 @@
+"""Training the slides' model, and the autoencoders that share its loop."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+
+from ...graph.progress import track
+from .batches import Run, as_bags, as_linear, as_rows
+from .encoder import Linear
+from .forests import draw_forests
+from .neighborhood import Neighborhood
+from .neighbors import Edges
+from .networks.variational import Bound, Nash, Snuh, Vdsh
+from .vocabulary import with_values
+
+Judge = Callable[[Linear], float]  # higher is better
+WORDS = 10_000  # the decoder's time is proportional to its vocabulary
+
+
+@dataclass(frozen=True)
+class Settings:
+    bound: Bound = field(default_factory=Bound)
+    neighbors: int = 15
+    forests: int = 15
+    sharpness: float = 10  # 1 / alpha
+    stars: bool = False
+    count_repeats: bool = False
+    batch: int = 128
+    learning_rate: float = 0.001
+    epochs: int = 20  # without a judge
+    most_epochs: int = 100  # with one
+    patience: int = 4
+
+
+FAITHFUL = Settings()
+
+
+def train_faithful(
+    data: Neighborhood, run: Run, judge: Judge | None = None, settings: Settings = FAITHFUL
+) -> Linear:
+    random = run.seeded()
+    tfidf, targets = inputs(data, settings)
+    edges = forests_of(data, run, settings)
+    found = len(edges.sources)
+    per_document = found / max(settings.forests * len(data), 1)
+    network = Snuh(_width(data), run.bits, settings.bound, per_document)
+
+    def batch(rows: np.ndarray) -> tuple[Any, ...]:
+        drawn = random.integers(found or 1, size=len(rows) if found else 0)
+        encoded = np.concatenate([rows, edges.sources[drawn], edges.targets[drawn]])
+        cosines = torch.from_numpy(edges.cosines[drawn])
+        return as_bags(tfidf[encoded]), as_rows(targets[rows]), cosines
+
+    return _fit(network, batch, data, run, judge, settings, random)
+
+
+def train_vdsh(data: Neighborhood, run: Run, judge: Judge | None, neighbors: int = 0) -> Linear:
+    """With `neighbors`, NbrReg: a document must also predict the words of that many."""
+    random = run.seeded()
+    settings = Settings(learning_rate=0.01)
+    tfidf, targets = inputs(data, settings)
+    sources, ends, _ = data.strongest(neighbors)
+    shares = (1 / np.bincount(sources)[sources]).astype(np.float32)
+    mean_of_neighbors = csr_array((shares, (sources, ends)), shape=(len(data), len(data)))
+
+    def batch(rows: np.ndarray) -> tuple[Any, ...]:
+        theirs = [as_rows(mean_of_neighbors[rows] @ targets)] if neighbors else []
+        return as_bags(tfidf[rows]), as_rows(targets[rows]), *theirs
+
+    network = Vdsh(_width(data), run.bits, decoders=2 if neighbors else 1)
+    return _fit(network, batch, data, run, judge, settings, random)
+
+
+def train_nash(data: Neighborhood, run: Run, judge: Judge | None) -> Linear:
+    random = run.seeded()
+    settings = Settings(learning_rate=0.003)
+    tfidf, targets = inputs(data, settings)
+
+    def batch(rows: np.ndarray) -> tuple[Any, ...]:
+        return as_bags(tfidf[rows]), as_rows(targets[rows])
+
+    return _fit(Nash(_width(data), run.bits), batch, data, run, judge, settings, random)
+
+
+def inputs(data: Neighborhood, settings: Settings) -> tuple[csr_array, csr_array]:
+    """What the encoder reads and what the decoder must give back, over the commonest words."""
+    counts = data.counts[:, :WORDS]
+    times = counts.data if settings.count_repeats else np.ones(counts.nnz)
+    return data.tfidf[:, :WORDS], with_values(counts, times.astype(np.float32))
+
+
+def forests_of(data: Neighborhood, run: Run, settings: Settings) -> Edges:
+    edges = data.strongest(settings.neighbors)
+    return draw_forests(
+        edges, len(data), settings.forests, settings.sharpness, settings.stars, run.seed
+    )
+
+
+def _width(data: Neighborhood) -> int:
+    return min(len(data.vocabulary.words), WORDS)
+
+
+def _fit(
+    network: Snuh | Vdsh | Nash,
+    batch: Callable[[np.ndarray], tuple[Any, ...]],
+    data: Neighborhood,
+    run: Run,
+    judge: Judge | None,
+    settings: Settings,
+    random: np.random.Generator,
+) -> Linear:
+    """Keep the epoch that the judge likes best. With no judge, the last."""
+    trainer, batches = run.trainer(network), run.batches(len(data), settings.batch, random)
+    steps = max(len(data) // (settings.batch * run.rank.size), 10)
+    best, best_score, best_epoch = _projection(network, data, run.bits), -np.inf, 0
+    for epoch in track(range(settings.most_epochs if judge else settings.epochs), "Training"):
+        for _ in range(steps):
+            trainer.step(batch(next(batches)), settings.learning_rate)
+        projection = _projection(network, data, run.bits)
+        if (score := judge(projection) if judge else epoch) > best_score:
+            best, best_score, best_epoch = projection, score, epoch
+        elif epoch - best_epoch >= settings.patience:
+            break
+    return best
+
+
+def _projection(network: Snuh | Vdsh | Nash, data: Neighborhood, bits: int) -> Linear:
+    weights, bias = as_linear(network.encoder, bits)
+    weights = np.pad(weights, [(0, len(data.vocabulary.words) - len(weights)), (0, 0)])
+    if isinstance(network, Vdsh):  # its bits are cut at the median
+        bias = -np.median(data.tfidf @ weights, axis=0)
+    return Linear(weights, bias)

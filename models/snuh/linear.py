@@ -1,0 +1,79 @@
+"""Closed-form steps from tf-idf towards codes: LSA, PCA, ITQ and ridge regression."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+
+from .encoder import Linear
+from .methods import LENGTHS
+
+DIMENSIONS = max(LENGTHS) + 1  # centring takes one away
+_ITQ_SAMPLE = 20_000
+
+
+class Smoothed(NamedTuple):
+    vectors: np.ndarray  # (documents, dimensions), on their principal axes, largest first
+    regression: Linear  # from tf-idf to the same space
+
+
+def latent_semantics(tfidf: csr_array) -> np.ndarray:
+    *_, axes = randomized_svd(tfidf, DIMENSIONS, n_iter=4, random_state=0)
+    return np.ascontiguousarray(axes.T)
+
+
+def smoothed(
+    tfidf: csr_array, semantics: np.ndarray, smooth: Callable[[np.ndarray], np.ndarray]
+) -> Smoothed:
+    """Unit LSA vectors, averaged over the graph, centred and scaled to unit length again."""
+    vectors = smooth(normalize(tfidf @ semantics))
+    vectors = normalize(vectors - vectors.mean(axis=0))
+    vectors = vectors @ principal_axes(vectors)
+    return Smoothed(vectors, ridge(tfidf, vectors))
+
+
+def principal_axes(centred: np.ndarray) -> np.ndarray:
+    _, axes = np.linalg.eigh(centred.T @ centred)
+    return np.ascontiguousarray(axes[:, ::-1][:, : max(LENGTHS)])
+
+
+def itq(vectors: np.ndarray, bits: int, seed: int, rounds: int = 30) -> np.ndarray:
+    """The rotation R of the first dimensions that minimises |sign(VR) - VR| (Gong and Lazebnik).
+
+    With fewer dimensions than bits, R is wide and spreads them over all the bits.
+    """
+    random = np.random.default_rng(seed)
+    sample = vectors[random.permutation(len(vectors))[:_ITQ_SAMPLE], :bits]
+    rotation = _orthogonal(random.normal(size=(sample.shape[1], bits)).astype(np.float32))
+    for _ in range(rounds):
+        rotation = _orthogonal(sample.T @ np.sign(sample @ rotation))
+    return rotation
+
+
+def _orthogonal(matrix: np.ndarray) -> np.ndarray:
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    return left @ right
+
+
+def ridge(tfidf: csr_array, targets: np.ndarray, penalty: float = 1, steps: int = 12) -> Linear:
+    """Minimise |XW + b - T|^2 + penalty |W|^2 by conjugate gradients, all columns at once."""
+    residual = tfidf.T @ (targets - targets.mean(axis=0))
+    weights, direction = np.zeros_like(residual), residual.copy()
+    size = _column_dots(residual, residual)
+    for _ in range(steps):
+        fitted = tfidf @ direction
+        image = tfidf.T @ (fitted - fitted.mean(axis=0)) + penalty * direction
+        step = size / _column_dots(direction, image)
+        weights += step * direction
+        residual -= step * image
+        previous, size = size, _column_dots(residual, residual)
+        direction = residual + size / previous * direction
+    return Linear(weights, (targets - tfidf @ weights).mean(axis=0))
+
+
+def _column_dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    # The floor lets a column that has converged stand still, where it would divide 0 by 0.
+    return np.einsum("ij,ij->j", left, right).clip(min=1e-20)

@@ -1,0 +1,77 @@
+"""The training documents as a DGL graph, with their words."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import dgl
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+
+from .linear import Smoothed, latent_semantics, smoothed
+from .neighbors import Edges, neighbor_count
+from .vocabulary import Vocabulary, word_counts
+
+
+@dataclass(frozen=True)
+class Neighborhood:
+    vocabulary: Vocabulary
+    counts: csr_array  # (documents, words), with no empty row
+    edges: Edges  # to each document's tf-idf neighbours
+    links: np.ndarray  # (links, 2): the user's own
+
+    def __len__(self) -> int:
+        return len(word_counts(self.counts))
+
+    @cached_property
+    def tfidf(self) -> csr_array:
+        return self.vocabulary.tfidf(self.counts)
+
+    @cached_property
+    def graph(self) -> dgl.DGLGraph:
+        """From each document to its neighbours, and both ways along links.
+
+        A link is repeated, so that four of them weigh as much as all of a document's neighbours.
+        """
+        repeats = max(neighbor_count(len(self)) // 4, 1)
+        links = np.concatenate([self.links, self.links[:, ::-1]]).repeat(repeats, axis=0)
+        sources, targets, cosines = Edges.joined(
+            [self.edges, Edges(links[:, 0], links[:, 1], np.ones(len(links), np.float32))]
+        )
+        # A document with no neighbour is its own, so that every walk has somewhere to go.
+        alone = np.setdiff1d(np.arange(len(self)), sources)
+        loops = Edges(alone, alone, np.zeros(len(alone), np.float32))
+        sources, targets, cosines = Edges.joined([Edges(sources, targets, cosines), loops])
+        order = np.lexsort((targets, -cosines, sources))  # whatever order the database gave
+        graph = dgl.graph((sources[order], targets[order]), num_nodes=len(self))
+        graph.edata["cosine"] = torch.from_numpy(cosines[order])
+        return graph
+
+    @cached_property
+    def semantics(self) -> np.ndarray:
+        """(words, dimensions): the axes of latent semantic analysis."""
+        return latent_semantics(self.tfidf)
+
+    @cached_property
+    def smoothed(self) -> Smoothed:
+        return smoothed(self.tfidf, self.semantics, self._mean_with_neighbors)
+
+    def strongest(self, k: int) -> Edges:
+        """Each document's k strongest distinct edges, strongest first."""
+        sources, targets = (end.numpy() for end in self.graph.edges())
+        cosines = self.graph.edata["cosine"].numpy()
+        first = np.sort(np.unique(sources * len(self) + targets, return_index=True)[1])
+        ranks = np.arange(len(first)) - np.searchsorted(sources[first], sources[first])
+        kept = first[(ranks < k) & (sources[first] != targets[first])]
+        return Edges(sources[kept], targets[kept], cosines[kept])
+
+    def walk(self, starts: np.ndarray, steps: int) -> np.ndarray:
+        """(starts, steps + 1): random walks, each beginning with its start."""
+        return dgl.sampling.random_walk(self.graph, starts, length=steps)[0].numpy()
+
+    def _mean_with_neighbors(self, vectors: np.ndarray) -> np.ndarray:
+        """One round of message passing. An edge counts at both its ends, a mutual one twice."""
+        both_ways = dgl.add_reverse_edges(self.graph)
+        own = torch.from_numpy(vectors)
+        total = dgl.ops.copy_u_sum(both_ways, own) + 2 * own
+        return (total / (both_ways.in_degrees()[:, None] + 2)).numpy()

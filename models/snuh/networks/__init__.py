@@ -1,0 +1,1 @@
+"""The networks and their training step. These import torch alone, and run on any device."""

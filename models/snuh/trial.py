@@ -1,0 +1,138 @@
+"""Held-out documents querying the training documents: the ground on which methods are compared."""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ...graph.corpus import Corpus, Document, link_rows
+from ...graph.errors import NearkinError
+from . import metrics
+from .codes import HammingSearch, Shortlist, pack
+from .encoder import Linear
+from .neighborhood import Neighborhood
+from .neighbors import cosine_rows, nearest_neighbors, neighbor_count
+from .vocabulary import Vocabulary, word_counts
+from .words import full_text, tally
+
+LEAST_DOCUMENTS = 20
+MOST_QUERIES = 5_000
+
+
+class Codes(NamedTuple):
+    stored: np.ndarray
+    queries: np.ndarray
+
+
+@dataclass(frozen=True)
+class Queries:
+    """Held-out documents, and how to score what is retrieved for them."""
+
+    tfidf: csr_array
+    stored: csr_array
+    labels: tuple[np.ndarray, np.ndarray] | None  # masks of the queries and of the stored
+
+    def __len__(self) -> int:
+        return len(word_counts(self.tfidf))
+
+    @property
+    def top(self) -> int:
+        """100, or a tenth of a collection in which 100 would be much of it."""
+        return int(np.clip(len(word_counts(self.stored)) // 10, 1, 100))
+
+    @property
+    def measure(self) -> str:
+        if self.labels:
+            return f"precision@{self.top}"
+        return f"recall@{self.top} of the {self._wanted_count} nearest by tf-idf"
+
+    def codes(self, projection: Linear) -> Codes:
+        return Codes(pack(projection(self.stored)), pack(projection(self.tfidf)))
+
+    def score(self, codes: Codes) -> float:
+        return self._score(HammingSearch(codes.stored).nearest(codes.queries, self.top))
+
+    def judge(self, projection: Linear) -> float:
+        return self.score(self.codes(projection))
+
+    def score_of_tfidf(self) -> float:
+        return self._score(self._nearest_by_tfidf(self.top))
+
+    def _score(self, shortlists: Iterable[Shortlist]) -> float:
+        if self.labels:
+            return metrics.precision(shortlists, *self.labels, self.top)
+        return metrics.recall(shortlists, self._wanted, self.top)
+
+    @property
+    def _wanted_count(self) -> int:
+        return min(10, self.top)
+
+    @cached_property
+    def _wanted(self) -> list[np.ndarray]:
+        nearest = self._nearest_by_tfidf(self._wanted_count)
+        return [rows[distances < 0] for rows, distances in nearest]  # those that share a word
+
+    def _nearest_by_tfidf(self, top: int) -> Iterable[Shortlist]:
+        return (metrics.cut(-cosines, top) for cosines in cosine_rows(self.tfidf, self.stored))
+
+
+@dataclass(frozen=True)
+class Trial:
+    data: Neighborhood
+    test: Queries
+    validation: Queries | None  # only with labels: the slides' models stop on it
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> Self:
+        training, validation, test = _splits(corpus)
+        tallied = tally(map(full_text, training))
+        vocabulary = Vocabulary.choose(tallied.frequencies(np.arange(len(training))), len(training))
+        counts = vocabulary.select(tallied)
+        readable = np.flatnonzero(word_counts(counts))
+        training, counts = [training[row] for row in readable], counts[readable]
+        if len(training) < LEAST_DOCUMENTS:
+            raise NearkinError(
+                f"An evaluation needs {LEAST_DOCUMENTS} training documents with words, and there "
+                f"are {len(training)}. Add some with `nearkin ingest documents`."
+            )
+        tfidf = vocabulary.tfidf(counts)
+        edges = nearest_neighbors(tfidf, range(len(training)), neighbor_count(len(training)))
+        links = link_rows(corpus.links, [document.id for document in training])
+        data = Neighborhood(vocabulary, counts, edges, links)
+        if not (queries := _queries(test, training, data)):
+            raise NearkinError(
+                "No held-out document shares a word with the training documents. Add documents, "
+                "or give more of them the split `test`."
+            )
+        stopping = _queries(validation, training, data)
+        return cls(data, queries, stopping if stopping and stopping.labels else None)
+
+
+def _splits(corpus: Corpus) -> tuple[list[Document], list[Document], list[Document]]:
+    """The user's own splits. Failing those, a tenth is held out, chosen by a hash of the id."""
+    training, validation, test = (
+        sorted(documents, key=lambda document: (zlib.crc32(document.id.encode()), document.id))
+        for documents in (corpus.training, corpus.split("validation"), corpus.split("test"))
+    )
+    if test:
+        return training, validation, test
+    if validation:
+        return training, [], validation
+    held_out = min(len(training) // 10, MOST_QUERIES)
+    return training[held_out:], [], training[:held_out]
+
+
+def _queries(held_out: Sequence[Document], stored: list[Document], data: Neighborhood) -> Queries:
+    """Labels are used if most documents have some. Documents with no known word ask nothing."""
+    labelled = all(2 * sum(bool(d.labels) for d in part) > len(part) for part in (held_out, stored))
+    labelled = labelled and len({document.labels for document in stored}) > 1
+    asking = [document for document in held_out if document.labels or not labelled][:MOST_QUERIES]
+    counts = data.vocabulary.count(map(full_text, asking))
+    readable = np.flatnonzero(word_counts(counts))
+    masks = metrics.label_masks([document.labels for document in [*asking, *stored]])
+    labels = (masks[readable], masks[len(asking) :]) if labelled else None
+    return Queries(data.vocabulary.tfidf(counts[readable]), data.tfidf, labels)

@@ -1,0 +1,85 @@
+"""The words that a model knows, and their tf-idf weights."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from .words import Tally, tally
+
+SIZE = 30_000
+IDF_POWER = 0.85  # rare words tell who a text is about more than what; chosen on validation data
+# In a collection this small, a word that one document uses is worth keeping: it finds that one.
+SMALL_COLLECTION = 5_000
+
+# Function words only. The usual lists also drop words such as "bill", "interest" and "system".
+_STOP_WORDS = """
+about above across after again against all almost along already also although always am among an
+and another any anyone anything are aren around as at be because been before being below between
+both but by can cannot could couldn did didn do does doesn doing don done down during each either
+else enough etc even ever every everyone everything few for from further get had hadn has hasn have
+haven having he her here hers herself him himself his how however if in into is isn it its itself
+just least less ll many may me might more most much must my myself neither never no nor not nothing
+now of off often on once one only onto or other others our ours out over own per perhaps quite
+rather re same several she should shouldn since so some someone something still such than that the
+their theirs them themselves then there therefore these they this those though through thus to too
+toward under until up upon us ve very via was wasn we well were weren what whatever when where
+whether which while who whom whose why will with within without would wouldn yet you your yours
+yourself
+"""
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    words: list[str]  # commonest first
+    idf: np.ndarray
+
+    @classmethod
+    def choose(cls, frequencies: Counter[str], documents: int) -> Self:
+        """The commonest words, given how many of the training `documents` hold each."""
+        least = 1 if documents < SMALL_COLLECTION else 2
+        most = max(0.8 * documents, 10)
+        stop_words = set(_STOP_WORDS.split())
+        usable = [w for w, n in frequencies.items() if least <= n <= most and w not in stop_words]
+        words = sorted(usable, key=lambda word: (-frequencies[word], word))[:SIZE]
+        holders = np.array([frequencies[word] for word in words], dtype=np.float32)
+        return cls(words, (1 + np.log((1 + documents) / (1 + holders))) ** IDF_POWER)
+
+    def count(self, texts: Iterable[str]) -> csr_array:
+        """(texts, words) counts. Unknown words are left out."""
+        return self.select(tally(texts))
+
+    def select(self, tallied: Tally) -> csr_array:
+        known = np.array([self._column.get(word, -1) for word in tallied.words], dtype=np.int32)
+        columns = known[tallied.counts.indices]
+        kept = columns >= 0
+        ends = np.concatenate([[0], kept.cumsum()])[tallied.counts.indptr].astype(np.int32)
+        counts = tallied.counts.data[kept].clip(max=255).astype(np.uint8)
+        selected = csr_array((counts, columns[kept], ends), shape=(len(ends) - 1, len(self.words)))
+        selected.sort_indices()
+        return selected
+
+    def tfidf(self, counts: csr_array) -> csr_array:
+        """(1 + ln count) * idf, each row scaled to unit length. An empty row stays empty."""
+        weights = (1 + np.log(counts.data, dtype=np.float32)) * self.idf[counts.indices]
+        lengths = word_counts(counts)
+        starts, lengths = counts.indptr[:-1][lengths > 0], lengths[lengths > 0]
+        weights /= np.sqrt(np.add.reduceat(weights**2, starts)).repeat(lengths)
+        return with_values(counts, weights)
+
+    @cached_property
+    def _column(self) -> dict[str, int]:
+        return {word: column for column, word in enumerate(self.words)}
+
+
+def word_counts(matrix: csr_array) -> np.ndarray:
+    """The number of distinct words in each row."""
+    return np.diff(matrix.indptr)
+
+
+def with_values(matrix: csr_array, values: np.ndarray) -> csr_array:
+    return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
