@@ -5,7 +5,7 @@ import polars as pl
 from .columns import Layout
 from .delimited import NO_SEPARATOR, SEPARATORS, Splitter
 from .files import File
-from .grid import Batches, Grid, batched, below
+from .grid import Batches, Grid, batched, below, texts
 from .header import Header, text_header
 from .json_records import json_records
 from .limits import MAX_COLUMNS
@@ -64,10 +64,11 @@ def json_grid(file: File, layout: Layout, reading: Reading) -> Grid:
             seen |= dict.fromkeys(record, "")
     if not seen:
         trial.refuse_if_mostly_bad()
-    names = list(seen)
+    keys = list(seen)
+    names = texts("", keys).to_list()
 
     def batches(positions: dict[str, int], report: Report) -> Batches:
-        wanted = [names[i] for i in positions.values()]
+        wanted = [keys[i] for i in positions.values()]
         records = json_records(file, encoding, report)
         rows = ((line, [record.get(name, "") for name in wanted]) for line, record in records)
         return batched(rows, {role: i for i, role in enumerate(positions)})

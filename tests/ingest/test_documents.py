@@ -1,0 +1,72 @@
+import json
+import shutil
+
+import polars as pl
+import pytest
+
+from nearkin.graph.corpus import Document
+from nearkin.ingest.documents import read_documents, read_links
+
+HTML = """<html><head><title>Returns | Shop</title><style>p {}</style></head><body>
+<nav>Home</nav><h1>Returns</h1><p>Send it <b>b</b>ack &amp; wait.</p><ul><li>One<li>Two</ul>
+<script>track()</script></body></html>"""
+
+
+def test_a_table_gives_documents_and_a_repeated_id_keeps_the_last(saved):
+    records = [
+        {"id": 7, "body": "old"},
+        {"id": "007", "body": "<p>Two</p><p>parts</p>"},
+        {"id": 7, "Subject": "T", "body": "a <b", "url": "u", "tags": ['x, "y"'], "split": "Dev"},
+        {"id": 8, "body": "c", "split": "holdout"},
+    ]
+    documents, report = read_documents([saved("\n".join(map(json.dumps, records)))])
+    assert documents == [
+        Document("7", "T", "a <b", "u", ('x, "y"',), "validation"),
+        Document("007", "", "Two\nparts"),
+    ]
+    assert (report.read, report.skipped, report.rejects[0].line) == (4, 1, 4)
+
+
+@pytest.mark.parametrize(
+    "labels", ["a|b", "a; b", "a, b, a", "['a', 'b']", '[{"name": "a"}, "b"]', ["a", "b"]]
+)
+def test_labels_are_split_however_they_are_listed(labels):
+    documents, _ = read_documents([pl.DataFrame({"text": ["t"], "labels": [labels]})])
+    assert documents[0].labels == ("a", "b")
+
+
+def test_a_document_without_an_id_keeps_the_one_it_is_given(saved):
+    (a, b), _ = read_documents([saved("text\nfirst, with a comma\nsecond\n")])
+    assert a.text == "first, with a comma"
+    assert read_documents([saved("text\nsecond\nnew\n")])[0][0].id == b.id != a.id
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_a_folder_gives_its_pages_labelled_by_sub_folder(saved, tmp_path, zipped):
+    saved(HTML, "help/orders/returns.HTML")
+    saved("---\ntitle: 'Care'\n---\nKeep it [*cool*](https://x.example).", "help/home/cold/a.md")
+    saved("Grüße \r\naus Köln".encode("cp1252"), "help/read-me.txt")
+    saved(b"\x89PNG", "help/logo.png")
+    saved("hidden", "help/.git/notes.txt")
+    folder = tmp_path / "help"
+    documents, report = read_documents(
+        [shutil.make_archive(folder, "zip", folder) if zipped else folder]
+    )
+    assert documents == [
+        Document("home/cold/a.md", "Care", "Keep it cool.", labels=("home", "cold")),
+        Document(
+            "orders/returns.HTML", "Returns", "Send it back & wait.\nOne\nTwo", None, ("orders",)
+        ),
+        Document("read-me.txt", "read me", "Grüße\naus Köln"),
+    ]
+    assert (report.read, report.skipped) == (4, 1)
+
+
+def test_pages_of_the_same_name_in_two_folders_are_both_kept(saved):
+    folders = [saved(f"# {name}", f"{name}/index.md").parent for name in ("en", "de")]
+    assert [page.id for page in read_documents(folders)[0]] == ["index.md", "de/index.md"]
+
+
+def test_links_are_distinct_and_join_two_documents(saved):
+    links, report = read_links(saved("From,To\n007,7\n007,7\na,a\nb,\nb,a\n"))
+    assert (links, report.skipped, report.rejected) == ([("007", "7"), ("b", "a")], 2, 1)
