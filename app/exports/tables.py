@@ -1,0 +1,16 @@
+"""Rules as plain tables, for spreadsheets and for programs."""
+
+import json
+from itertools import chain
+
+from ...graph.rules import Rule
+from ...ingest.review_sheets import as_sheet
+
+
+def as_csv(rules: dict[str, list[Rule]]) -> str:
+    return as_sheet(chain.from_iterable(rules.values()))
+
+
+def as_json_lines(rules: dict[str, list[Rule]]) -> str:
+    every = chain.from_iterable(rules.values())
+    return "".join(json.dumps(rule.as_dict(), ensure_ascii=False) + "\n" for rule in every)

@@ -1,0 +1,71 @@
+"""The review spreadsheet: rules go out as CSV, and come back with a decision beside them."""
+
+import csv
+import io
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ..graph.rules import Rule, State
+from ..graph.text import normal_form
+from .cells import as_cell, from_cell
+from .limits import QUERY_TOO_LONG, is_too_long
+from .options import AS_FOUND, Reading, Source
+from .report import Report
+
+_COLUMNS = "id,query,rewrite,decision,confidence,searches,rewrite_searches,shared_products,products"
+_SPELLINGS: dict[State, str] = {
+    "approved": "approved approve accept accepted yes y ok true 1",
+    "rejected": "rejected reject no n false 0",
+}
+_DECISIONS: dict[str, State] = {
+    word: state for state, words in _SPELLINGS.items() for word in words.split()
+}
+
+
+class Decision(NamedTuple):
+    line: int
+    id: str  # of the rule that the row began as; "" in a row that the reviewer added
+    query: str
+    rewrite: str
+    state: State
+
+
+def as_sheet(rules: Iterable[Rule]) -> str:
+    """The byte-order mark is what makes Excel read UTF-8."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(_COLUMNS.split(","))
+    for rule in rules:
+        decision = "" if rule.state == "proposed" else rule.state
+        confidence = "" if rule.confidence is None else f"{rule.confidence:.3f}"
+        counts = rule.searches, rule.rewrite_searches, rule.shared_products
+        texts = as_cell(rule.query), as_cell(rule.rewrite)
+        products = as_cell(" | ".join(rule.products))
+        writer.writerow([rule.id, *texts, decision, confidence, *counts, products])
+    return "\ufeff" + text.getvalue()
+
+
+def read_decisions(source: Source, reading: Reading = AS_FOUND) -> tuple[list[Decision], Report]:
+    from .table import read_table  # Polars is slow to import, and writing does without it
+
+    rows, report = read_table(source, ["query", "rewrite", "decision"], ["id"], reading)
+    decisions = []
+    for line, row in rows:
+        query, rewrite = (normal_form(from_cell(row[name])) for name in ("query", "rewrite"))
+        word = normal_form(row["decision"])
+        if word in ("", "proposed"):
+            report.skip("no decision")
+        elif fault := _fault(query, rewrite, word):
+            report.reject(report.name, line, fault, f"{query}, {rewrite}, {word}")
+        else:
+            decisions.append(Decision(line, row["id"].lower(), query, rewrite, _DECISIONS[word]))
+    report.loaded = len(decisions)
+    return decisions, report
+
+
+def _fault(query: str, rewrite: str, decision: str) -> str | None:
+    if decision not in _DECISIONS:
+        return "the decision is neither approve nor reject"
+    if not query or not rewrite:
+        return "the query or the rewrite is blank"
+    return QUERY_TOO_LONG if is_too_long(query) or is_too_long(rewrite) else None

@@ -1,0 +1,1 @@
+"""What keeps a likely rewrite from being a harmful one."""
