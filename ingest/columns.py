@@ -95,6 +95,10 @@ class Layout:
             wanted = " and no ".join(f"{c.given(reading) or c.role!r} column" for c in missing)
             flags = " and ".join(column.flag for column in missing if column.flag)
             remedy = f"Pass {flags} with a column's name" if flags else "Add it to the header"
+            if flags and len(header) == 1:
+                remedy += ", or --separator if the names have run together"
+            elif flags and not roles:
+                remedy += ", or --no-header if that row is data"
             raise WrongKindError(f"{file} has no {wanted}; found {listed(header)}. {remedy}.")
 
     def describe(

@@ -11,6 +11,9 @@ SEPARATORS = {",": "comma", "\t": "tab", ";": "semicolon", "|": "pipe"}
 # For a table of one column, in which commas are text: a noncharacter, which no text holds.
 NO_SEPARATOR = "\ufdd1"
 
+# Past this many in a line, its cells would take far more memory than the line does.
+_MOST_SEPARATORS = 1_000_000
+
 Row = tuple[int, list[str]]  # the line on which it starts, and its cells
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_LENGTH))
@@ -43,7 +46,7 @@ class Splitter:
 
     def _row(self) -> list[str]:
         taken = [self._pending.popleft()]
-        if '"' in taken[0]:
+        if '"' in taken[0] and taken[0].count(self._separator) < _MOST_SEPARATORS:
             lines = self._running_on(taken)
             reader = csv.reader(
                 lines, delimiter=self._separator, skipinitialspace=True, strict=True

@@ -4,10 +4,9 @@ import hashlib
 import json
 import os
 import re
-import unicodedata
 from collections.abc import Container, Iterator, Sequence
 from contextlib import ExitStack
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import polars as pl
 
@@ -15,8 +14,8 @@ from ..graph.corpus import Document, Link
 from ..graph.progress import track
 from . import names, pages, rows
 from .columns import Column, Layout, WrongKindError
-from .files import NOT_TEXT, UNDECODED, File, files_in, name_of
-from .limits import MAX_DOCUMENT_LENGTH, MAX_RECORD_LENGTH
+from .files import File, files_in, name_of
+from .limits import DOCUMENT_TOO_LONG, MAX_DOCUMENT_LENGTH
 from .options import AS_FOUND, Reading, Source
 from .report import Report
 from .table import Table, file_table, open_tables, source_name
@@ -47,7 +46,6 @@ _SPLITS = {
     **dict.fromkeys(("test", "testing"), "test"),
     "": None,
 }
-_TOO_LONG = f"the document is over {MAX_DOCUMENT_LENGTH:,} characters"
 
 
 def read_documents(
@@ -76,7 +74,7 @@ def _documents(
     folder = name_of(Path(source).parent if Path(source).suffix in pages.SUFFIXES else source)
     for file in track(files, "Reading files") if len(files) > 1 else files:
         if file.suffix in pages.SUFFIXES and (len(files) > 1 or not reading.text_column):
-            for page in _page(file, reading, report):
+            if page := pages.read_page(file, reading, report):
                 # Two folders may each have an index.md.
                 yield page._replace(id=f"{folder}/{page.id}") if page.id in taken else page
         elif len(files) == 1:
@@ -100,26 +98,6 @@ def _table_among_pages(
         return None
 
 
-def _page(file: File, reading: Reading, report: Report) -> Iterator[Document]:
-    report.read += 1
-    with file.text(file.encoding(reading)) as stream:
-        content = stream.read(MAX_RECORD_LENGTH).removeprefix("\ufeff")
-    if len(content) == MAX_RECORD_LENGTH:
-        report.reject(file.name, 1, _TOO_LONG, content)
-        return
-    if UNDECODED in content:
-        report.reject(file.name, content.count("\n", 0, content.index(UNDECODED)) + 1, NOT_TEXT, "")
-        return
-    title, text = pages.page(unicodedata.normalize("NFC", content), file.suffix)
-    if len(text) > MAX_DOCUMENT_LENGTH:
-        report.reject(file.name, 1, _TOO_LONG, text)
-        return
-    path = PurePosixPath(unicodedata.normalize("NFC", str(file.path)))
-    if text and not title:
-        title = re.sub(r"[-_]+", " ", path.name.rpartition(file.suffix)[0] or path.stem)
-    yield Document(str(path), title, text, labels=path.parts[:-1])
-
-
 def _rows(table: Table) -> Iterator[Document]:
     for batch in table.batches():
         batch = rows.without_totals(table, batch, "id", "title", "text")
@@ -129,7 +107,7 @@ def _rows(table: Table) -> Iterator[Document]:
         batch = batch.with_columns(rows.as_prose(pl.exclude("line", "id")))
         batch = batch.with_columns(pl.lit("").alias(role) for role in absent)
         length = pl.col("title").str.len_chars() + pl.col("text").str.len_chars()
-        batch = table.reject(batch, length > MAX_DOCUMENT_LENGTH, _TOO_LONG)
+        batch = table.reject(batch, length > MAX_DOCUMENT_LENGTH, DOCUMENT_TOO_LONG)
         batch = batch.with_columns(pl.col("split").str.to_lowercase())
         unknown = ~pl.col("split").is_in(list(_SPLITS))
         batch = table.reject(batch, unknown, "the split is not train, validation or test")

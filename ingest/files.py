@@ -36,6 +36,10 @@ _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, BadZip
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 # Other code pages are not guessed at: a few short queries are too little to tell them apart.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
+GUESSED = "windows-1252"
+GUESSED_NOTE = (
+    "Text that is not Unicode was read as Western European. If it is not, pass --encoding."
+)
 _BLOCKS_SEARCHED = 100_000
 _LARGEST_BLOCK = 1 << 21
 

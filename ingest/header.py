@@ -15,6 +15,7 @@ from .options import Reading
 
 HEAD_ROWS = 100
 _HEAD_LENGTH = 1_000_000
+_HEAD_LINE_LENGTH = 200_000
 # Past code fences and comments: an object's first key, or an array's first item.
 _JSON_START = re.compile(r'(?:\s|```.*\n|//.*\n)*(?:\{\s*["}]|\[\s*(?:[{\["]|\]\s*$))')
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
@@ -50,8 +51,8 @@ def text_header(file: File, layout: Layout, reading: Reading) -> Header:
     """The header under whichever separator makes the most sense of the first lines."""
     lines, length = [], 0
     for line in islice(file.lines(file.encoding(reading)), HEAD_ROWS):
-        lines.append(line)
-        if (length := length + len(line)) > _HEAD_LENGTH:
+        lines.append(line[:_HEAD_LINE_LENGTH])
+        if (length := length + len(lines[-1])) > _HEAD_LENGTH:
             break
     told = _SEP_LINE.fullmatch(lines[0]) if lines else None
     given = reading.separator or (told and told[1])

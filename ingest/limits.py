@@ -18,6 +18,8 @@ MAX_SHEET_CELLS = 50_000_000
 
 # This much of a query is enough to tell that it is too long, and normal forms are not cheap.
 QUERY_HEAD = 20 * MAX_QUERY_LENGTH
+
+DOCUMENT_TOO_LONG = f"the document is over {MAX_DOCUMENT_LENGTH:,} characters"
 QUERY_TOO_LONG = f"the query is over {MAX_QUERY_LENGTH:,} characters"
 
 

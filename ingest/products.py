@@ -44,6 +44,8 @@ def read_products(source: Source, reading: Reading = AS_FOUND) -> tuple[list[Pro
     products: dict[str, Product] = {}
     with ExitStack() as stack:
         for table in open_tables(source, CATALOGUE, reading, report, stack):
+            if not table.has("title"):
+                report.note(f"Found no titles in {table.name} (see --title-column).")
             for batch in table.batches():
                 for product in _products(table, batch):
                     if earlier := products.get(product.id):

@@ -60,13 +60,16 @@ def _is_list(file: File, reading: Reading) -> bool:
     header = text_header(file, QUERIES, reading)
     if not header.line or "query" not in header.positions:
         return not (header.regular and header.separator == "\t")
-    if len(header.names) > 1:
-        return not (header.regular or len(header.positions) > 1)
-    return header.line > 1 or name_key(header.names[0]) in _VAGUE_NAMES
+    if len(header.positions) > 1:
+        return False
+    if name_key(header.names[header.positions["query"]]) in _VAGUE_NAMES:
+        return True
+    return not header.regular if len(header.names) > 1 else header.line > 1
 
 
 def _listed(file: File, reading: Reading, report: Report) -> Iterator[Counted]:
     report.choose("format", "one query a line")
+    report.choose("encoding", file.encoding(reading))
     for line, text in enumerate(file.lines(file.encoding(reading)), 1):
         report.read += 1
         if UNDECODED in text:

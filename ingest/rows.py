@@ -51,6 +51,7 @@ def with_ids(table: Table, batch: pl.DataFrame, role: str) -> pl.DataFrame:
         is_whole = digits.str.len_chars() == cell.str.extract(_EXPONENT, 3).cast(pl.Int32) + 1
         batch = table.reject(batch, ~is_whole, "a spreadsheet has rounded the id")
         batch = batch.with_columns(pl.coalesce(digits, cell).alias(role))
+    batch = table.reject(batch, cell.str.contains(r'^\[".*"\]$'), "a list in place of one id")
     too_long = cell.str.len_chars() > MAX_ID_LENGTH
     return table.reject(batch, too_long, f"the id is over {MAX_ID_LENGTH:,} characters")
 

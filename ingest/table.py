@@ -9,7 +9,7 @@ import polars as pl
 
 from ..graph.errors import NearkinError
 from .columns import Column, Layout, WrongKindError
-from .files import NOT_TEXT, UNDECODED, File, files_in, name_of
+from .files import GUESSED, GUESSED_NOTE, NOT_TEXT, UNDECODED, File, files_in, name_of
 from .frames import frame_grid, parquet_grid
 from .grid import Grid
 from .header import format_of
@@ -138,8 +138,8 @@ def _table(
     layout.require(name, header.names, header.positions, reading)
     for what, choice in grid.about.items():
         report.choose(what, choice)
-    if grid.about.get("encoding") == "windows-1252" and not reading.encoding:
-        report.note(f"{name} is not UTF-8. If it is not Western European text, pass --encoding.")
+    if grid.about.get("encoding") == GUESSED and not reading.encoding:
+        report.note(GUESSED_NOTE)
     layout.describe(header.names, header.positions, reading, report)
     return Table(name, grid, dict(header.positions), reading, report, file)
 

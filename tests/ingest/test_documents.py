@@ -62,6 +62,11 @@ def test_a_folder_gives_its_pages_labelled_by_sub_folder(saved, tmp_path, zipped
     assert (report.read, report.skipped) == (4, 1)
 
 
+def test_a_page_is_read_in_the_code_page_that_it_declares(saved):
+    page = saved('<meta charset="Shift_JIS"><p>冷蔵庫</p>'.encode("shift_jis"), "a.html")
+    assert read_documents([page])[0][0].text == "冷蔵庫"
+
+
 def test_pages_of_the_same_name_in_two_folders_are_both_kept(saved):
     folders = [saved(f"# {name}", f"{name}/index.md").parent for name in ("en", "de")]
     assert [page.id for page in read_documents(folders)[0]] == ["index.md", "de/index.md"]

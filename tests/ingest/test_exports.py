@@ -115,6 +115,11 @@ def test_a_key_with_half_an_emoji_is_still_printable(read_log):
     assert report.chosen["query"] == "query\ufffd"
 
 
+def test_a_list_of_products_is_not_taken_for_an_id(read_log):
+    pairs, report = read_log(json_lines({"q": "tv", "sku": [1, 2]}, {"q": "tv", "sku": 3}))
+    assert (pairs, report.rejected) == ([("tv", "3", 1)], 1)
+
+
 def test_a_broken_json_line_is_rejected_alone(read_log):
     pairs, report = read_log(
         '{"q": "tv", "sku\n{"q": "tv \\ud83d", "sku": 1}\n{"q": "tv", "sku": 1}'

@@ -28,6 +28,11 @@ def test_deep_json_is_rejected_by_line(read_log, depth, opening, closing):
     assert (pairs, [reject.line for reject in report.rejects]) == ([("tv", "1", 2)], [2])
 
 
+def test_a_row_of_endless_cells_is_rejected(read_log):
+    pairs, report = read_log('query,sku\ntv,1\n"a"' + ",ab" * 2_000_000)
+    assert (pairs, report.rejects[0].line) == ([("tv", "1", 1)], 3)
+
+
 def test_an_endlessly_nested_array_is_refused(read_log):
     with pytest.raises(NearkinError, match="nested more than 64 deep"):
         read_log("[" * 100_000)

@@ -30,6 +30,11 @@ def test_a_column_of_queries_needs_no_counts(saved, name, content):
     assert read_queries(saved(content, name))[0] == [("red, shoes", 1), ("search", 1)]
 
 
+def test_a_list_whose_lines_all_have_commas_is_still_a_list(saved):
+    lines = ["search, rescue", "red, shoes", "blue, hat"]
+    assert read_queries(saved("\n".join(lines), "a.txt"))[0] == [(line, 1) for line in lines]
+
+
 def test_a_zero_results_report_gives_counts_without_its_total(saved):
     content = (
         '# Zero results\n\nSearch term,Clicks,Searches\nTV,0,"1,204"\ntotal,0,3\nTotal,0,1207\n'
