@@ -216,7 +216,7 @@ def _kept(stream: IO[bytes], stack: ExitStack) -> Path:
 def readable(name: str) -> Iterator[None]:
     try:
         yield
-    except (*_DAMAGE, NotImplementedError) as error:
+    except (*_DAMAGE, RuntimeError) as error:  # zipfile raises this for flags it cannot honour
         if isinstance(error, OSError) and error.strerror:
             raise NearkinError(f"Cannot read {name}: {error.strerror}. Check the path.") from error
         raise NearkinError(

@@ -52,7 +52,7 @@ def _parsed(line: str) -> Any:
     if not line or line.startswith(("```", "//")):
         return None
     try:
-        return _DECODER.decode(line)
+        return _DECODER.decode(line[:-2] + "}" if line.endswith(",}") else line)
     except (ValueError, RecursionError):
         return Unreadable(line)
 

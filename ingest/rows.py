@@ -40,6 +40,8 @@ def in_locale(table: Table, batch: pl.DataFrame) -> pl.DataFrame:
 def with_ids(table: Table, batch: pl.DataFrame, role: str) -> pl.DataFrame:
     """Ids as they were before a spreadsheet took them for numbers, where that can be known."""
     cell = pl.col(role)
+    if batch[role].str.contains(r"^[0-9A-Za-z_/:-]{0,500}$").all():  # the usual case, quickly
+        return batch
     # ="007" is how an export keeps a spreadsheet from dropping the zeros.
     batch = batch.with_columns(cell.str.replace(r'^="(.*)"$', "$1").str.normalize("NFC"))
     # Only where the whole column is so: among other ids, "2.0" and "1,500" are themselves.

@@ -19,6 +19,8 @@ from .report import EMAIL, Report
 from .table import Table, open_tables, source_name
 from .times import Window, bounds
 
+_ROWS_BETWEEN_MERGES = 1_000_000
+
 
 def _is_half_of_a_join(roles: Collection[str]) -> bool:
     return "query id" in roles and ("query" in roles or "product" in roles)
@@ -130,7 +132,7 @@ def _summed(batches: Iterable[pl.DataFrame]) -> pl.DataFrame:
     held = [pl.DataFrame(schema={"query": pl.String, "product": pl.String, "events": pl.Float64})]
     for batch in batches:
         held.append(batch)
-        if sum(map(len, held[1:])) > len(held[0]):
+        if sum(map(len, held[1:])) > max(len(held[0]), _ROWS_BETWEEN_MERGES):
             held = [merged(held)]
     return merged(held).sort("query", "product")
 

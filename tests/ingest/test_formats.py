@@ -69,6 +69,7 @@ SAVINGS = {
     "json": FRAME.write_json(),
     "indented json": json.dumps(FRAME.to_dicts(), indent=2),
     "json lines": FRAME.write_ndjson(),
+    "json lines with spare commas": FRAME.write_ndjson().replace("}", ",},"),
     "json in a wrapper": json.dumps({"total": 3, "data": FRAME.to_dicts()}, indent=1),
     "search hits": json.dumps({"hits": {"hits": [{"_source": r} for r in FRAME.to_dicts()]}}),
     "parquet": parquet(FRAME),
