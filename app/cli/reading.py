@@ -128,3 +128,5 @@ link_options = _reading_from(
 )
 
 query_options = _reading_from(_QUERY, _COUNT, _DECIMAL)
+
+sheet_options = _reading_from()
