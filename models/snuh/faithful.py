@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from ...graph.progress import track
 from .batches import Run, as_bags, as_linear, as_rows
+from .default import smoothed_start
 from .encoder import Linear
 from .forests import draw_forests
 from .neighborhood import Neighborhood
@@ -28,12 +29,13 @@ class Settings:
     forests: int = 15
     sharpness: float = 10  # 1 / alpha
     stars: bool = False
-    count_repeats: bool = False
+    count_repeats: bool = True
+    smoothed_start: bool = False  # the authors start at random
     batch: int = 128
-    learning_rate: float = 0.001
-    epochs: int = 20  # without a judge
+    learning_rate: float = 0.003
+    epochs: int = 10  # without a judge
     most_epochs: int = 100  # with one
-    patience: int = 4
+    patience: int = 3
 
 
 FAITHFUL = Settings()
@@ -47,7 +49,11 @@ def train_faithful(
     edges = forests_of(data, run, settings)
     found = len(edges.sources)
     per_document = found / max(settings.forests * len(data), 1)
-    network = Snuh(_width(data), run.bits, settings.bound, per_document)
+    network = Snuh(frequencies(targets), run.bits, settings.bound, per_document)
+    if settings.smoothed_start:
+        weights, bias = smoothed_start(data, run, 2 * (settings.bound.temperature or 1))
+        network.encoder.weights.data[:, : run.bits] = torch.from_numpy(weights[:WORDS])
+        network.encoder.bias.data[: run.bits] = torch.from_numpy(bias)
 
     def batch(rows: np.ndarray) -> tuple[Any, ...]:
         drawn = random.integers(found or 1, size=len(rows) if found else 0)
@@ -71,7 +77,7 @@ def train_vdsh(data: Neighborhood, run: Run, judge: Judge | None, neighbors: int
         theirs = [as_rows(mean_of_neighbors[rows] @ targets)] if neighbors else []
         return as_bags(tfidf[rows]), as_rows(targets[rows]), *theirs
 
-    network = Vdsh(_width(data), run.bits, decoders=2 if neighbors else 1)
+    network = Vdsh(frequencies(targets), run.bits, decoders=2 if neighbors else 1)
     return _fit(network, batch, data, run, judge, settings, random)
 
 
@@ -83,7 +89,7 @@ def train_nash(data: Neighborhood, run: Run, judge: Judge | None) -> Linear:
     def batch(rows: np.ndarray) -> tuple[Any, ...]:
         return as_bags(tfidf[rows]), as_rows(targets[rows])
 
-    return _fit(Nash(_width(data), run.bits), batch, data, run, judge, settings, random)
+    return _fit(Nash(frequencies(targets), run.bits), batch, data, run, judge, settings, random)
 
 
 def inputs(data: Neighborhood, settings: Settings) -> tuple[csr_array, csr_array]:
@@ -100,8 +106,8 @@ def forests_of(data: Neighborhood, run: Run, settings: Settings) -> Edges:
     )
 
 
-def _width(data: Neighborhood) -> int:
-    return min(len(data.vocabulary.words), WORDS)
+def frequencies(targets: csr_array) -> torch.Tensor:
+    return torch.from_numpy(targets.sum(axis=0))
 
 
 def _fit(

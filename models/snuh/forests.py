@@ -1,12 +1,10 @@
 """Random spanning forests, whose mixture stands in for the whole graph in SNUH's prior."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import numpy as np
 
 from .neighbors import Edges
-
-Choices = list[list[int]]  # for each document, its edges in the order in which they are tried
 
 
 def draw_forests(
@@ -14,38 +12,32 @@ def draw_forests(
 ) -> Edges:
     """The edges of all the forests together, so an edge appears once for each that holds it."""
     random = np.random.default_rng(seed)
-    grow: Callable[[int, Choices, list[int], list[bool]], list[int]] = _star if stars else _tree
-    ends = np.bincount(edges.sources, minlength=documents).cumsum()[:-1]
-    targets, chosen = edges.targets.tolist(), []
+    ends = np.bincount(edges.sources + 1, minlength=documents + 1).cumsum().tolist()
+    chosen = [np.zeros(0, np.int64)]
     for _ in range(forests):
         # Taking the first free edge in order of cos * sharpness + Gumbel noise is the same as
         # drawing among the free ones with probability proportional to exp(cos * sharpness).
-        keys = edges.cosines * sharpness + random.gumbel(size=len(targets))
-        choices = [part.tolist() for part in np.split(np.lexsort((keys, edges.sources)), ends)]
-        visited = [False] * documents
-        for root in random.permutation(documents).tolist():
-            if not visited[root]:
-                visited[root] = True
-                chosen += grow(root, choices, targets, visited)
-    return Edges(*(column[np.array(chosen, dtype=np.int64)] for column in edges))
+        keys = edges.cosines * sharpness + random.gumbel(size=len(edges.sources))
+        order = np.lexsort((-keys, edges.sources))
+        roots = random.permutation(documents).tolist()
+        chosen.append(order[list(_grow(roots, ends, edges.targets[order].tolist(), stars))])
+    return Edges(*(column[np.concatenate(chosen)] for column in edges))
 
 
-def _tree(root: int, choices: Choices, targets: list[int], visited: list[bool]) -> list[int]:
-    """Depth first, going back at each dead end."""
-    path, chosen = [root], []
-    while path:
-        if not (untried := choices[path[-1]]):
-            path.pop()
-        elif not visited[target := targets[edge := untried.pop()]]:
-            visited[target] = True
-            chosen.append(edge)
-            path.append(target)
-    return chosen
-
-
-def _star(root: int, choices: Choices, targets: list[int], visited: list[bool]) -> list[int]:
-    """What the authors' code grows: the root takes all its free neighbours, and stops."""
-    chosen = [edge for edge in choices[root] if not visited[targets[edge]]]
-    for edge in chosen:
-        visited[targets[edge]] = True
-    return chosen
+def _grow(roots: list[int], ends: list[int], targets: list[int], stars: bool) -> Iterator[int]:
+    """One forest's edges, found depth first. With `stars`, the walk never leaves its root."""
+    untried = [iter(range(ends[node], ends[node + 1])) for node in range(len(roots))]
+    visited = [False] * len(roots)
+    for root in roots:
+        path = [] if visited[root] else [root]
+        visited[root] = True
+        while path:
+            for edge in untried[path[-1]]:
+                if not visited[target := targets[edge]]:
+                    visited[target] = True
+                    yield edge
+                    if not stars:
+                        path.append(target)
+                    break
+            else:
+                path.pop()

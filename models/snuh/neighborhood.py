@@ -1,5 +1,6 @@
 """The training documents as a DGL graph, with their words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,9 +9,11 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 
+from ...graph.corpus import Document, Link, link_rows
 from .linear import Smoothed, latent_semantics, smoothed
-from .neighbors import Edges, neighbor_count
+from .neighbors import Edges, nearest_neighbors, neighbor_count
 from .vocabulary import Vocabulary, word_counts
+from .words import full_text, tally
 
 
 @dataclass(frozen=True)
@@ -75,3 +78,16 @@ class Neighborhood:
         own = torch.from_numpy(vectors)
         total = dgl.ops.copy_u_sum(both_ways, own) + 2 * own
         return (total / (both_ways.in_degrees()[:, None] + 2)).numpy()
+
+
+def neighborhood_of(
+    documents: Sequence[Document], links: Sequence[Link] = ()
+) -> tuple[Neighborhood, list[Document]]:
+    """Built in memory, as an evaluation needs. Also returns its documents: those with words."""
+    tallied = tally(map(full_text, documents))
+    vocabulary = Vocabulary.choose(tallied.frequencies(np.arange(len(documents))), len(documents))
+    counts = vocabulary.select(tallied)
+    rows = np.flatnonzero(word_counts(counts))
+    kept, counts = [documents[row] for row in rows], counts[rows]
+    edges = nearest_neighbors(vocabulary.tfidf(counts), range(len(kept)), neighbor_count(len(kept)))
+    return Neighborhood(vocabulary, counts, edges, link_rows(links, [d.id for d in kept])), kept

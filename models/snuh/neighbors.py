@@ -48,7 +48,7 @@ def nearest_neighbors(tfidf: csr_array, rows: range, k: int, exact: bool | None 
 def cosine_rows(queries: csr_array, tfidf: csr_array) -> Iterator[np.ndarray]:
     """For each query, its cosine with every document."""
     postings = tfidf.T.tocsr()
-    for block in _blocks(queries, _BLOCK_CELLS // len(word_counts(tfidf))):
+    for block in _blocks(queries, _BLOCK_CELLS // max(len(word_counts(tfidf)), 1)):
         yield from (block @ postings).toarray()
 
 

@@ -9,15 +9,15 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from ...graph.corpus import Corpus, Document, link_rows
+from ...graph.corpus import Corpus, Document
 from ...graph.errors import NearkinError
 from . import metrics
 from .codes import HammingSearch, Shortlist, pack
 from .encoder import Linear
-from .neighborhood import Neighborhood
-from .neighbors import cosine_rows, nearest_neighbors, neighbor_count
-from .vocabulary import Vocabulary, word_counts
-from .words import full_text, tally
+from .neighborhood import Neighborhood, neighborhood_of
+from .neighbors import cosine_rows
+from .vocabulary import word_counts
+from .words import full_text
 
 LEAST_DOCUMENTS = 20
 MOST_QUERIES = 5_000
@@ -89,20 +89,12 @@ class Trial:
     @classmethod
     def of(cls, corpus: Corpus) -> Self:
         training, validation, test = _splits(corpus)
-        tallied = tally(map(full_text, training))
-        vocabulary = Vocabulary.choose(tallied.frequencies(np.arange(len(training))), len(training))
-        counts = vocabulary.select(tallied)
-        readable = np.flatnonzero(word_counts(counts))
-        training, counts = [training[row] for row in readable], counts[readable]
+        data, training = neighborhood_of(training, corpus.links)
         if len(training) < LEAST_DOCUMENTS:
             raise NearkinError(
                 f"An evaluation needs {LEAST_DOCUMENTS} training documents with words, and there "
                 f"are {len(training)}. Add some with `nearkin ingest documents`."
             )
-        tfidf = vocabulary.tfidf(counts)
-        edges = nearest_neighbors(tfidf, range(len(training)), neighbor_count(len(training)))
-        links = link_rows(corpus.links, [document.id for document in training])
-        data = Neighborhood(vocabulary, counts, edges, links)
         if not (queries := _queries(test, training, data)):
             raise NearkinError(
                 "No held-out document shares a word with the training documents. Add documents, "

@@ -9,10 +9,11 @@ from .sparse import Rows
 
 
 class Decoder(nn.Module):
-    def __init__(self, bits: int, words: int, spread: float) -> None:
+    def __init__(self, bits: int, frequencies: Tensor, spread: float) -> None:
+        """It starts out predicting the words' `frequencies`, so no bit is spent on those."""
         super().__init__()
-        self.weights = nn.Parameter(torch.empty(bits, words).uniform_(-spread, spread))
-        self.bias = nn.Parameter(torch.zeros(words))
+        self.weights = nn.Parameter(torch.empty(bits, len(frequencies)).uniform_(-spread, spread))
+        self.bias = nn.Parameter((frequencies / frequencies.mean()).log())
 
     def forward(self, latent: Tensor, targets: Rows) -> Tensor:
         """The mean over documents of -sum(target * log p)."""

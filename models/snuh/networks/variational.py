@@ -19,10 +19,10 @@ class Bound:
 
     beta: float = 0.05  # the weight of the KL terms
     temperature: float | None = 0.1  # mean = sigmoid(logit / temperature); None leaves the logit
-    single_weight: float = 2  # 1 is the true KL
+    single_weight: float = 1  # 1 is the true KL
     correlated: bool = True  # False fixes gamma at 0
     exact_pair: bool = True
-    signed_gamma: bool = True  # in (-1, 1), not (0, 1)
+    signed_gamma: bool = False  # in (-1, 1), not (0, 1)
     tau_by_cosine: bool = False
     tau: float = 0.99
 
@@ -32,12 +32,14 @@ def _encoder(words: int, outputs: int) -> SparseLinear:
 
 
 class Snuh(nn.Module):
-    def __init__(self, words: int, bits: int, bound: Bound, edges_per_document: float) -> None:
+    def __init__(
+        self, frequencies: Tensor, bits: int, bound: Bound, edges_per_document: float
+    ) -> None:
         """`edges_per_document` is that of an average forest."""
         super().__init__()
         # Mean, deviation and correlation side by side, so that one sparse product gives all three.
-        self.encoder = _encoder(words, 3 * bits)
-        self.decoder = Decoder(bits, words, SPREAD)
+        self.encoder = _encoder(len(frequencies), 3 * bits)
+        self.decoder = Decoder(bits, frequencies, SPREAD)
         self.bound, self.edges_per_document = bound, edges_per_document
 
     def forward(self, bags: Bags, targets: Rows, cosines: Tensor) -> Tensor:
@@ -69,10 +71,10 @@ class Snuh(nn.Module):
 class Vdsh(nn.Module):
     """A Gaussian autoencoder. A second decoder, of the neighbours' words, makes it NbrReg."""
 
-    def __init__(self, words: int, bits: int, decoders: int) -> None:
+    def __init__(self, frequencies: Tensor, bits: int, decoders: int) -> None:
         super().__init__()
-        self.encoder = _encoder(words, 2 * bits)
-        self.decoders = nn.ModuleList(Decoder(bits, words, SPREAD) for _ in range(decoders))
+        self.encoder = _encoder(len(frequencies), 2 * bits)
+        self.decoders = nn.ModuleList(Decoder(bits, frequencies, SPREAD) for _ in range(decoders))
 
     def forward(self, bags: Bags, *targets: Rows) -> Tensor:
         mean, deviation = self.encoder(bags).chunk(2, dim=1)
@@ -86,10 +88,10 @@ class Vdsh(nn.Module):
 class Nash(nn.Module):
     """An autoencoder of sampled bits, with straight-through gradients."""
 
-    def __init__(self, words: int, bits: int) -> None:
+    def __init__(self, frequencies: Tensor, bits: int) -> None:
         super().__init__()
-        self.encoder = _encoder(words, bits)
-        self.decoder = Decoder(bits, words, SPREAD)
+        self.encoder = _encoder(len(frequencies), bits)
+        self.decoder = Decoder(bits, frequencies, SPREAD)
 
     def forward(self, bags: Bags, targets: Rows) -> Tensor:
         logits = 10 * self.encoder(bags)  # unit-length inputs would otherwise start as coin tosses

@@ -1,0 +1,53 @@
+"""Precision@100 of document codes on the test splits, beside ablations and baselines.
+
+Methods with a decoder take minutes each, so they run with one seed, at the length for which the
+authors' code was measured. --full gives them every seed and length, and takes hours.
+"""
+
+import argparse
+from collections.abc import Iterator
+
+from nearkin.models.snuh.batches import Run
+from nearkin.models.snuh.evaluation import TREES, Evaluator
+from nearkin.models.snuh.methods import LENGTHS, QUOTED, SLOW, TITLES
+from nearkin.models.snuh.trial import Trial
+
+from .common import print_table
+from .snuh_data import NAMES, corpus
+
+SLOW_LENGTH = {"20news": 64, "reuters": 32, "tmc": 64}
+SEEDS = (0, 1, 2)
+
+
+def rows(name: str, methods: list[str], full: bool) -> Iterator[list[str]]:
+    trial = Trial.of(corpus(name))
+    quick = Evaluator(trial, [Run(64, seed) for seed in SEEDS])
+    slow = quick if full else Evaluator(trial, [Run(64, SEEDS[0])])
+    slow_lengths = LENGTHS if full else [SLOW_LENGTH[name]]
+    for method in methods:
+        evaluator, lengths = (slow, slow_lengths) if method in SLOW else (quick, LENGTHS)
+        figures = {bits: evaluator.method(method, bits) for bits in lengths}
+        spread = max(max(figure.scores) - min(figure.scores) for figure in figures.values())
+        cells = [f"{figures[bits].score:.4f}" if bits in figures else "" for bits in LENGTHS]
+        yield [TITLES[method], *cells, f"{spread:.3f}" if spread else ""]
+    for trees in TREES[1:-1] if "faithful" in methods else ():
+        cells = [f"{slow.trees(trees, n).score:.4f}" if n in slow_lengths else "" for n in LENGTHS]
+        yield [f"SNUH (faithful), trees = {trees}", *cells, ""]
+    for title, scores in QUOTED[name].items():
+        yield [f"{title} (quoted)", *(f"{score:.4f}" for score in scores), ""]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", nargs="+", choices=NAMES, default=NAMES)
+    parser.add_argument("--methods", nargs="+", choices=TITLES, default=list(TITLES))
+    parser.add_argument("--full", action="store_true")
+    arguments = parser.parse_args()
+    for name in arguments.data:
+        headers = [name, *(f"{bits} bits" for bits in LENGTHS), "Range of seeds"]
+        print_table(headers, rows(name, arguments.methods, arguments.full))
+        print()
+
+
+if __name__ == "__main__":
+    main()

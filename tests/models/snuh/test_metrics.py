@@ -1,0 +1,46 @@
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nearkin.models.snuh import metrics
+from nearkin.models.snuh.codes import HammingSearch, as_hex, as_signs, balance, pack
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.booleans()), min_size=3, max_size=5))
+def test_expected_hits_is_the_mean_over_all_row_orders(results):
+    orders = [sorted(order, key=lambda r: r[0])[:3] for order in itertools.permutations(results)]
+    distances, relevant = map(np.array, zip(*results, strict=True))
+    rows, kept = metrics.cut(distances, 3)
+    expected = np.mean([sum(hit for _, hit in order) for order in orders])
+    assert metrics.expected_hits(kept, relevant[rows], 3) == pytest.approx(expected)
+
+
+def test_any_shared_label_is_relevant():
+    many = tuple(f"label{i}" for i in range(70))
+    masks = metrics.label_masks([("label69", "z"), many, ("z",), ("label1",), ()])
+    assert metrics.precision([metrics.cut(np.arange(4), 4)], masks[:1], masks[1:], 4) == 0.5
+
+
+@pytest.mark.parametrize(("size", "values", "top"), [(2, 2, 3), (8, 256, 10), (16, 256, 900)])
+def test_search_returns_the_nearest_and_every_tie(size, values, top):
+    codes = np.random.default_rng(0).integers(values, size=(500, size), dtype=np.uint8)
+    numbers = [int(as_hex(code), 16) for code in codes]
+    for query, found in zip(numbers, HammingSearch(codes).nearest(codes[:9], top), strict=False):
+        distances = [(query ^ number).bit_count() for number in numbers]
+        radius = sorted(distances)[:top][-1]
+        expected = {row: distance for row, distance in enumerate(distances) if distance <= radius}
+        assert dict(zip(*found, strict=True)) == expected
+
+
+def test_the_first_bit_is_the_most_significant():
+    code = pack(np.array([1.0] + [-1] * 14 + [0]))
+    assert as_hex(code) == "8000"
+    assert as_signs(code).tolist() == [1] + [-1] * 15
+
+
+def test_balance():
+    ones, dead = balance(np.array([[0b11000000], [0b10000001]], np.uint8))
+    assert (ones, dead) == ([1, 0.5, 0, 0, 0, 0, 0, 0.5], 6)
