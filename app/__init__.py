@@ -7,12 +7,14 @@ if TYPE_CHECKING:
     from ..graph.corpus import Document as Document
     from ..graph.errors import NearkinError as NearkinError
     from ..ingest.options import Reading as Reading
+    from .workflows.attest_options import Training as Training
     from .workspace import Workspace as Workspace
 
 _MODULES = {
     "Document": "..graph.corpus",
     "NearkinError": "..graph.errors",
     "Reading": "..ingest.options",
+    "Training": ".workflows.attest_options",
     "Workspace": ".workspace",
 }
 

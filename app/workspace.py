@@ -6,11 +6,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from ..ingest.options import AS_FOUND, Reading, Source
 from .home import Home
+from .workflows.attest_options import USUAL_TRAINING, Training
 
 if TYPE_CHECKING:
     from ..graph.corpus import Document
+    from ..models.attest.answers import Answer
     from ..models.snuh.answers import Encoded, Order, Similar
+    from .workflows.attest import Attest
     from .workflows.documents import Documents
     from .workflows.searches import Searches
 
@@ -51,6 +55,46 @@ class Workspace:
         from .workflows.documents import Documents
 
         return Documents(self.home)
+
+    @cached_property
+    def attest(self) -> "Attest":
+        """Training and evaluating the query model."""
+        from .workflows.attest import Attest
+
+        return Attest(self.home)
+
+    def run(
+        self,
+        *logs: Source,
+        products: "Source | None" = None,
+        reading: Reading = AS_FOUND,
+        replace: bool = False,
+        training: Training = USUAL_TRAINING,
+    ) -> dict[str, Any]:
+        """Ingest, evaluate, train and publish. Returns the `evaluation` and the `model`'s facts."""
+        from .workflows.main_job import run
+
+        return run(self, logs, products, reading, replace, training)
+
+    def rewrite(
+        self,
+        queries: Sequence[str],
+        *,
+        top: int = 5,
+        raw: bool = False,
+        min_confidence: float = 0,
+    ) -> "list[Answer]":
+        """An answer for each query, from the serving snapshot alone."""
+        from .workflows.serving import rewriter
+
+        texts = [queries] if isinstance(queries, str) else list(queries)
+        return rewriter(self.home).rewrite(texts, top, raw, min_confidence)
+
+    def explain(self, answer: "Answer") -> dict[str, Any]:
+        """Each trigram's `attention`, and the products `behind` each of the answer's rewrites."""
+        from .workflows.serving import rewriter
+
+        return rewriter(self.home).explain(answer)
 
     def similar(
         self,

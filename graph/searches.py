@@ -8,6 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from .text import MAX_QUERY_LENGTH, normal_form
+
 
 class Pair(NamedTuple):
     """How often a query, in normal form, led to a product."""
@@ -63,6 +65,15 @@ class SearchGraph:
     @cached_property
     def query_counts(self) -> np.ndarray:
         return self.counts.sum(axis=1)
+
+    @cached_property
+    def titles(self) -> list[str]:
+        """Per product, in normal form. Blank where there is none, or no query leads to it."""
+        sold = np.bincount(self.counts.indices, minlength=len(self.products)) > 0
+        return [
+            normal_form(product.title)[:MAX_QUERY_LENGTH] if product.title and is_sold else ""
+            for product, is_sold in zip(self.products, sold, strict=True)
+        ]
 
     @cached_property
     def shares_a_product(self) -> np.ndarray:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import torch
 
 T = TypeVar("T")
+Number = TypeVar("Number", int, float)
 
 
 class Rank(NamedTuple):
@@ -33,12 +34,9 @@ class Rank(NamedTuple):
         if self.size == 1:
             yield
             return
-        import torch
         import torch.distributed as distributed
 
-        distributed.init_process_group(
-            "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
-        )
+        distributed.init_process_group("gloo")  # NCCL cannot add sparse gradients
         try:
             yield
         finally:
@@ -52,6 +50,9 @@ class Rank(NamedTuple):
 
             distributed.all_gather_object(values, value)
         return values
+
+    def total(self, value: Number) -> Number:
+        return sum(self.gather(value))
 
 
 ALONE = Rank()

@@ -8,8 +8,11 @@ from ...graph.errors import NearkinError
 from ...graph.progress import listening
 
 # Importing a module of commands attaches them to the tree.
+from . import attest as attest
 from . import database as database
 from . import documents as documents
+from . import rewrite as rewrite
+from . import searches as searches
 from .common import plain
 from .groups import nearkin
 from .terminal import Terminal

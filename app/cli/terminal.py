@@ -5,6 +5,7 @@ import time
 from typing import Any
 
 from ...graph.progress import Listener
+from .common import plain
 
 QUIET_SECONDS = 15
 
@@ -17,7 +18,7 @@ class Terminal(Listener):
 
     def say(self, message: str) -> None:
         self.close()
-        print(message, file=sys.stderr, flush=True)
+        print("\n".join(map(plain, message.splitlines())), file=sys.stderr, flush=True)
         self._spoke = time.monotonic()
 
     def advance(self, stage: str, done: int, total: int) -> None:

@@ -45,6 +45,12 @@ def drop_index(database: Database, index: VectorIndex) -> None:
 
 
 def build_index(database: Database, index: VectorIndex, dimensions: int) -> None:
+    start_index(database, index, dimensions)
+    await_index(database, index)
+
+
+def start_index(database: Database, index: VectorIndex, dimensions: int) -> None:
+    """Neo4j fills it in the background."""
     database.write(
         f"""
         CREATE VECTOR INDEX {index.name} IF NOT EXISTS
@@ -57,6 +63,9 @@ def build_index(database: Database, index: VectorIndex, dimensions: int) -> None
         """,
         dimensions=dimensions,
     )
+
+
+def await_index(database: Database, index: VectorIndex) -> None:
     stage = f"Building the index {index.name}"
     while True:
         found = database.read(_PROGRESS, name=index.name)

@@ -22,10 +22,12 @@ class Scores(NamedTuple):
 
 def strongest(counts: csr_array, k: int = TOP_PRODUCTS) -> csr_array:
     """Each row's k largest entries. Ties go to the earlier column."""
-    entries = counts.tocoo()
-    order = np.lexsort((entries.col, -entries.data, entries.row))
-    kept = order[np.arange(len(order)) - counts.indptr[entries.row] < k]
-    return csr_array((entries.data[kept], (entries.row[kept], entries.col[kept])), counts.shape)
+    kept = counts.sorted_indices()
+    for row in np.flatnonzero(np.diff(kept.indptr) > k):
+        entries = kept.data[kept.indptr[row] : kept.indptr[row + 1]]
+        entries[(-entries).argsort(kind="stable")[k:]] = 0
+    kept.eliminate_zeros()
+    return kept
 
 
 def top_products(counts: csr_array) -> csr_array:

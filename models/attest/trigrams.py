@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 POSITIONS = 50  # later trigrams share the last position's attention
+_CHUNK = 20_000  # texts at a time, to bound the memory in use
 
 # Kana and ideographs. Setting each apart as a word makes the trigrams of such text its single
 # characters and its pairs, so a query of one character has something in common with longer ones.
@@ -46,6 +47,12 @@ class Bags(NamedTuple):
         """For each trigram, the number of its text."""
         return np.repeat(np.arange(self.size), self.lengths)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Bags"]) -> "Bags":
+        ids, positions, _ = zip(*parts, strict=True)
+        lengths = np.concatenate([part.lengths for part in parts])
+        return cls(np.concatenate(ids), np.concatenate(positions), _offsets(lengths))
+
     def take(self, rows: np.ndarray) -> "Bags":
         lengths = self.offsets[rows + 1] - self.offsets[rows]
         offsets = _offsets(lengths)
@@ -63,7 +70,8 @@ class Vocabulary:
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> Self:
-        return cls(np.unique(_windows(texts).ids))
+        keys = [np.unique(_windows(chunk).ids) for chunk in _chunks(texts)]
+        return cls(np.unique(np.concatenate(keys)))
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -73,15 +81,25 @@ class Vocabulary:
         points = (self.keys[:, None] >> np.array([42, 21, 0])) & 0x1FFFFF
         return ["".join(map(chr, row)) for row in points.tolist()]
 
+    @property
+    def starts_word(self) -> np.ndarray:
+        return self.keys >> 42 == ord(" ")
+
     def find(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each key's id, and whether it has one."""
         ids = np.minimum(self.keys.searchsorted(keys), len(self.keys) - 1)
         return ids.astype(np.int32), self.keys[ids] == keys
 
     def bags(self, texts: Sequence[str]) -> Bags:
+        if len(texts) > _CHUNK:
+            return Bags.joined([self.bags(chunk) for chunk in _chunks(texts)])
         windows = _windows(texts)
         ids, known = self.find(windows.ids)
         return Bags(ids, windows.positions, windows.offsets).where(known)
+
+
+def _chunks(texts: Sequence[str]) -> list[Sequence[str]]:
+    return [texts[start : start + _CHUNK] for start in range(0, len(texts), _CHUNK)]
 
 
 def _windows(texts: Sequence[str]) -> Bags:

@@ -1,0 +1,128 @@
+"""Commands that train and evaluate the query model."""
+
+import functools
+from dataclasses import fields
+from typing import Any
+
+import click
+
+from ...ingest.options import Reading
+from ...models.attest.baselines import ALL, USUAL
+from ..workflows.attest_options import Training
+from ..workspace import Workspace
+from .attest_figures import print_evaluation, print_model, print_run
+from .common import (
+    Command,
+    device_option,
+    example,
+    json_option,
+    print_json,
+    seed_option,
+    subgraph_option,
+    with_workspace,
+)
+from .groups import evaluate, nearkin, train
+from .reading import log_options
+from .searches import logs_argument, replace_option
+
+
+def training_options(command: Command) -> Command:
+    """Hands the command one `training`."""
+
+    @seed_option
+    @click.option(
+        "--teacher",
+        metavar="NAME",
+        help="A sentence-transformers model to distil, for a small or sparse log.",
+    )
+    @click.option(
+        "--min-count",
+        type=click.IntRange(1),
+        default=1,
+        metavar="N",
+        help="Leave out queries with fewer events.",
+    )
+    @subgraph_option
+    @device_option
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        training = Training(**{field.name: arguments.pop(field.name) for field in fields(Training)})
+        command(training=training, **arguments)
+
+    return wrapper
+
+
+@nearkin.command(epilog=example("nearkin run searches.csv --products catalogue.csv"))
+@logs_argument
+@click.option("--products", metavar="FILE", help="A catalogue with titles. They help a good deal.")
+@replace_option
+@training_options
+@log_options
+@json_option
+@with_workspace
+def run(
+    workspace: Workspace,
+    logs: tuple[str, ...],
+    products: str | None,
+    replace: bool,
+    training: Training,
+    reading: Reading,
+    as_json: bool,
+) -> None:
+    """The whole job: ingest, train, evaluate, publish and report."""
+    outcome = workspace.run(
+        *logs, products=products, reading=reading, replace=replace, training=training
+    )
+    if as_json:
+        print_json(outcome)
+    else:
+        print_run(workspace, outcome)
+
+
+@train.command("attest", epilog=example("nearkin train attest", "nearkin train attest --update"))
+@click.option("--update", is_flag=True, help="Go on from the current model, after a new log.")
+@training_options
+@json_option
+@with_workspace
+def train_attest(workspace: Workspace, update: bool, training: Training, as_json: bool) -> None:
+    """Train the query model on every query, and publish it."""
+    if facts := workspace.attest.train(training, update=update):
+        (print_json if as_json else print_model)(facts)
+
+
+@evaluate.command("attest", epilog=example("nearkin evaluate attest --models bm25,mean,nearkin"))
+@click.option(
+    "--models",
+    default=",".join(USUAL),
+    show_default=True,
+    metavar="NAME,...",
+    help=f"`all`, or some of: {', '.join(ALL)}.",
+)
+@click.option(
+    "--top-clusters",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Keep only the N largest spectral clusters.",
+)
+@click.option(
+    "--connected-only",
+    is_flag=True,
+    help="Leave out queries that share no product, as the paper does.",
+)
+@training_options
+@json_option
+@with_workspace
+def evaluate_attest(
+    workspace: Workspace,
+    models: str,
+    top_clusters: int | None,
+    connected_only: bool,
+    training: Training,
+    as_json: bool,
+) -> None:
+    """Compare query models on held-out queries. The served model stays as it is."""
+    names = ALL if models == "all" else list(dict.fromkeys(models.replace(",", " ").split()))
+    figures = workspace.attest.evaluate(
+        training, models=names, top_clusters=top_clusters, connected_only=connected_only
+    )
+    (print_json if as_json else print_evaluation)(figures)

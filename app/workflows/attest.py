@@ -1,0 +1,144 @@
+"""Training and evaluating the query model, on the graph as Neo4j streams it."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...graph.errors import NearkinError
+from ...graph.progress import say
+from ...graph.searches import SearchGraph
+from ...graph.store import schema, searches, sources
+from ...models.attest.answers import Answer
+from ...models.attest.baselines import OURS, USUAL
+from ...models.attest.comparison import check_names, compare
+from ...models.attest.evaluation import FEWEST, Trial
+from ...models.attest.model import Model
+from ...models.ranks import ALONE, Rank
+from ..home import Home
+from . import serving
+from .attest_options import USUAL_TRAINING, Training
+from .attest_publishing import KIND, publish
+
+if TYPE_CHECKING:
+    from ...models.attest.training.recipe import Recipe
+
+EVALUATION = "attest-evaluation"
+Figures = dict[str, Any]
+
+
+class Attest:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    def train(self, training: Training = USUAL_TRAINING, *, update: bool = False) -> Figures | None:
+        """Train on every query, publish and serve. `update` goes on from the served model.
+
+        Returns the model's facts. Under torchrun, the ranks after the first return None.
+        """
+        rank = Rank.current()
+        with self._home.locked() if rank.leads else nullcontext():
+            before = Model.load(serving.model_folder(self._home)) if update else None
+            with rank.joined():
+                share, recipe = self._graph(training, rank), _recipe(training, rank)
+                encoders = recipe.encoders(share, before)
+            if not rank.leads:
+                return None
+            graph = share if rank.size == 1 else self._graph(training)
+            return self._install(recipe.assemble(graph, encoders, before), graph)
+
+    def evaluate(
+        self,
+        training: Training = USUAL_TRAINING,
+        *,
+        models: Sequence[str] = USUAL,
+        top_clusters: int | None = None,
+        connected_only: bool = False,
+    ) -> Figures:
+        """Figures for held-out queries. The served model is neither used nor changed."""
+        check_names(models)
+        with self._home.locked():
+            graph = self._graph(training)
+            if connected_only:
+                graph = graph.keeping(np.flatnonzero(graph.shares_a_product))
+            if top_clusters and graph.queries:
+                from ...models.attest.clusters import largest_clusters
+
+                graph = largest_clusters(graph, top_clusters, training.seed)
+            trial = Trial(graph, training.seed)
+            if not trial.large_enough:
+                raise NearkinError(f"{_too_small(trial)} Load more searches.")
+            model = _recipe(training).train(trial.known) if OURS in models else None
+            return self._compare(trial, models, training, model)
+
+    def evaluate_and_train(self, training: Training = USUAL_TRAINING) -> Figures:
+        """Both for little more than the time of one: the final model goes on from the evaluated."""
+        if Rank.current() != ALONE:
+            raise NearkinError(
+                "Only `nearkin train` runs under torchrun. Ingest first, then train."
+            )
+        with self._home.locked():
+            graph, recipe = self._graph(training), _recipe(training)
+            trial, evaluated, figures = Trial(graph, training.seed), None, None
+            if trial.large_enough:
+                evaluated = recipe.train(trial.known)
+                figures = self._compare(trial, USUAL, training, evaluated)
+            else:
+                say(f"{_too_small(trial)} Training without an evaluation.")
+            facts = self._install(recipe.train(graph, evaluated), graph)
+            return {"evaluation": figures, "model": facts}
+
+    def evaluation(self) -> Figures | None:
+        """The last evaluation's figures."""
+        return self._home.result(EVALUATION)
+
+    def examples(self, count: int = 6) -> list[Answer]:
+        """The served model's answers to some of its rarer queries."""
+        rewriter = serving.rewriter(self._home)
+        events = rewriter.model.tables.query_events
+        rare = np.random.default_rng(0).permutation(np.flatnonzero(events <= np.median(events)))
+        answers = rewriter.rewrite([rewriter.model.queries[row] for row in rare[: 10 * count]], 3)
+        return [answer for answer in answers if answer.rewrites][:count]
+
+    def _graph(self, training: Training, rank: Rank = ALONE) -> SearchGraph:
+        if not self._home.has_database:
+            raise NearkinError("This workspace is empty. Load a log with `nearkin run LOG`.")
+        if rank.leads:
+            sources.require_whole(self._home.database())
+        rank.gather(None)  # the others wait for the leader to hold the lock and check the graph
+        return searches.stream(self._home.database(), training.min_count, training.subgraph, rank)
+
+    def _compare(
+        self, trial: Trial, models: Sequence[str], training: Training, model: Model | None
+    ) -> Figures:
+        figures = compare(trial, models, training.settings(), model) | self._stamp()
+        self._home.save_result(EVALUATION, figures)
+        return figures
+
+    def _install(self, model: Model, graph: SearchGraph) -> Figures:
+        model.facts |= {"queries": len(graph.queries), "edges": graph.counts.nnz, **self._stamp()}
+        folder = self._home.snapshot.write(KIND, model.save)
+        publish(self._home, folder, model)
+        serving.serve_model(self._home, folder)
+        return {"id": folder.name, **model.facts}
+
+    def _stamp(self) -> Figures:
+        return {
+            "made": datetime.now(UTC).isoformat(timespec="seconds"),
+            "data": schema.version(self._home.database(), "searches"),
+        }
+
+
+def _recipe(training: Training, rank: Rank = ALONE) -> "Recipe":
+    from ...models.attest.training.recipe import Recipe  # torch and DGL take seconds to import
+
+    return Recipe(training.settings(), rank)
+
+
+def _too_small(trial: Trial) -> str:
+    return (
+        f"The log is too small to evaluate: {len(trial.queries)} held-out queries share a product "
+        f"with the rest, and {FEWEST} are needed."
+    )

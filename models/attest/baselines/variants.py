@@ -1,0 +1,74 @@
+"""The paper's models. They share the trainer, and each changes one part of the attention model.
+
+None has titles, lexical similarity or the learned ranker, so they can be read against the paper.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ....graph.searches import SearchGraph
+from ..settings import Settings
+from ..splits import Folds, split
+from ..tables import rows_in
+from ..training.courses import Courses, Tokens
+from ..training.learner import Learner, seed_everything
+from ..training.network import Attention, Network
+from ..training.trainer import Course, Trainer
+from ..trigrams import Vocabulary
+from .graph_embeddings import GraphSage, Node2Vec, query_embeddings
+from .neighbours import Neighbours
+from .networks import Lstm, TrigramsAndWords
+
+# Each was tuned on validation queries, as the defaults were.
+LSTM = {"dimensions": 64, "initial_scale": 0.3, "learning_rate": 0.3, "dense_learning_rate": 0.003}
+SIGMOID = {"initial_scale": 0.1, "learning_rate": 0.3}
+
+
+def _variant(
+    known: SearchGraph,
+    queries: list[str],
+    settings: Settings,
+    network: type[Network] = Attention,
+    tokens: Callable[[list[str]], Tokens] = Vocabulary.of,
+    course: Callable[[Courses], Course] = Courses.softmax,
+    **changes: Any,
+) -> Neighbours:
+    """Find on validation queries how long to train; then give those their share of training."""
+    settings = replace(settings, titles=False, **changes)
+    rng, vocabulary = seed_everything(settings.seed), tokens(known.queries)
+    dimensions = settings.dimensions_for(len(known.queries))
+    trainer = Trainer(network(len(vocabulary), dimensions, settings.initial_scale), settings)
+    learner = Learner(vocabulary, trainer, settings, lambda courses: [course(courses)], rng)
+    held = Folds.suiting(len(known.queries), settings.seed).members(known)[0]
+    learner.catch_up(known, held, learner.learn(split(known, held)))
+    return Neighbours.by_cosine(learner.embed(queries), learner.embed(known.queries))
+
+
+def _matched(
+    kind: type[Node2Vec], known: SearchGraph, queries: list[str], settings: Settings
+) -> Neighbours:
+    """An LSTM learns to give each query's graph embedding from its text alone."""
+    seed_everything(settings.seed)
+    targets = query_embeddings(kind, known, LSTM["dimensions"])
+
+    def course(courses: Courses) -> Course:
+        linked = np.flatnonzero(courses.graph.shares_a_product)
+        rows = rows_in(known.queries, courses.graph.queries)[linked]
+        return courses.matching(courses.queries.take(linked), targets[rows])
+
+    return lstm(known, queries, settings, course=course)
+
+
+attention = _variant
+mean = partial(_variant, network=Network)
+attention_word = partial(_variant, tokens=TrigramsAndWords)
+sigmoid = partial(_variant, course=Courses.sigmoid, **SIGMOID)
+uniform = partial(_variant, sampler="uniform")
+co_occurrence = partial(_variant, sampler="co-occurrence")
+lstm = partial(_variant, network=Lstm, **LSTM)
+lstm_node2vec = partial(_matched, Node2Vec)
+lstm_graphsage = partial(_matched, GraphSage)

@@ -1,0 +1,104 @@
+"""From an encoder and a graph to the model that answers."""
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array
+
+from ...graph.searches import SearchGraph
+from .candidates import POSTINGS
+from .encoder import Encoder, unit
+from .index import NearestIndex
+from .metrics import strongest
+from .model import Model
+from .ranker import Ranker
+from .tables import Lists, Tables, Vectors
+from .trigrams import Bags
+
+NEIGHBOURS_WEIGHT = 0.5
+QUERIES_A_PRODUCT = 32
+TRIGRAMS_A_PRODUCT = 256
+PROBES = 500
+BLOCK = 50_000  # rows at a time, to bound the memory in use
+
+
+def build(encoder: Encoder, graph: SearchGraph, ranker: Ranker | None = None) -> Model:
+    tables = tabulate(encoder, graph)
+    return indexed(encoder, graph, tables, ranker or Ranker.unfitted())
+
+
+def indexed(encoder: Encoder, graph: SearchGraph, tables: Tables, ranker: Ranker) -> Model:
+    # Known queries less their last letters stand in for unseen ones.
+    sample = graph.queries[:: len(graph.queries) // PROBES + 1]
+    probes = encoder.embed([query[: max(len(query) * 3 // 4, 3)].strip() for query in sample])
+    index = NearestIndex.build(tables.query_vectors, probes)
+    products = [product.id for product in graph.products]
+    return Model(encoder, graph.queries, products, tables, index, ranker)
+
+
+def tabulate(encoder: Encoder, graph: SearchGraph) -> Tables:
+    queries, titles = map(encoder.vocabulary.bags, (graph.queries, graph.titles))
+    query_vectors, product_vectors = _vectors(encoder, graph, queries, titles)
+    in_query, in_title = (_incidence(bags, len(encoder.vocabulary)) for bags in (queries, titles))
+    frequency = np.bincount(in_query.indices, minlength=in_query.shape[1])
+    mass = ((np.log((1 + queries.size) / (1 + frequency)) + 1) ** 2).astype(np.float32)
+
+    top = strongest(graph.counts)
+    breadth = np.diff(top.indptr)
+    by_product = (diags_array(breadth, dtype=np.float32) @ top.sign()).T.tocsr()
+    broadest = strongest(by_product, QUERIES_A_PRODUCT)
+    about_product = strongest(by_product.sign() @ in_query + in_title, TRIGRAMS_A_PRODUCT)
+    return Tables(
+        trigram_mass=mass,
+        trigram_queries=_lists((in_query @ diags_array(frequency <= POSTINGS, dtype=np.float32)).T),
+        query_vectors=query_vectors,
+        query_trigrams=_lists(in_query),
+        query_mass=np.maximum(in_query @ mass, 1),
+        query_events=graph.query_counts.astype(np.float32),
+        query_products=_lists(top),
+        query_shares=(top.data / graph.query_counts.repeat(breadth)).astype(np.float32),
+        product_vectors=product_vectors,
+        product_queries=_lists(broadest),
+        product_trigrams=_lists(about_product),
+        title_trigrams=_lists(in_title),
+        product_degrees=np.diff(by_product.indptr).astype(np.float32),
+        product_events=graph.counts.sum(axis=0).astype(np.float32),
+    )
+
+
+def _vectors(
+    encoder: Encoder, graph: SearchGraph, queries: Bags, titles: Bags
+) -> tuple[Vectors, Vectors]:
+    """The stored side takes one step through the graph, which an unseen query cannot.
+
+    product = its title + the mean of its queries
+    query   = its text + the mean over its products of (title + 0.5 mean of their queries)
+    """
+    said, named = _embedded(encoder, queries), _embedded(encoder, titles)
+    counts = graph.counts.astype(np.float32)
+    asked = unit(counts.T @ said)
+    context = named + NEIGHBOURS_WEIGHT * asked
+    shares = diags_array(1 / counts.sum(axis=1)) @ counts
+    blocks = [slice(start, start + BLOCK) for start in range(0, len(said), BLOCK)]
+    codes, scales = zip(
+        *(Vectors.of(unit(said[b] + shares[b] @ context)) for b in blocks), strict=True
+    )
+    return Vectors(np.concatenate(codes), np.concatenate(scales)), Vectors.of(unit(named + asked))
+
+
+def _embedded(encoder: Encoder, bags: Bags) -> np.ndarray:
+    vectors = np.empty((bags.size, encoder.dimensions), np.float32)
+    for rows in np.array_split(np.arange(bags.size), bags.size // BLOCK + 1):
+        vectors[rows] = encoder.pool(bags.take(rows))
+    return vectors
+
+
+def _incidence(bags: Bags, trigrams: int) -> csr_array:
+    """texts x trigrams, with 1 where the text has the trigram."""
+    ones = np.ones(len(bags.ids), np.float32)
+    matrix = csr_array((ones, bags.ids, bags.offsets), (bags.size, trigrams), copy=True)
+    matrix.sum_duplicates()
+    return matrix.sign()
+
+
+def _lists(matrix: csr_array) -> Lists:
+    rows = matrix.tocsr()
+    return Lists(rows.indptr.astype(np.int64), rows.indices.astype(np.int32))

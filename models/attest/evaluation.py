@@ -1,0 +1,91 @@
+"""The one evaluator: held-out queries are rewritten into known ones, and scored by their products."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...graph.searches import SearchGraph
+from . import metrics
+from .metrics import REWRITES, Scores
+from .model import Model
+from .splits import lots, split
+
+OFFERED = 10  # products, for nDCG
+FEWEST, MOST = 20, 3_000  # held-out queries
+
+
+class Picks(NamedTuple):
+    """Per held-out query, with -1 for a place left empty."""
+
+    rewrites: np.ndarray  # (queries, 5) rows of the known graph
+    products: np.ndarray  # (queries, 10), best first
+
+    @classmethod
+    def empty(cls, queries: int) -> "Picks":
+        return cls(np.full((queries, REWRITES), -1), np.full((queries, OFFERED), -1))
+
+    def fill(self, row: int, rewrites: np.ndarray, products: np.ndarray) -> None:
+        self.rewrites[row, : len(rewrites)] = rewrites[:REWRITES]
+        self.products[row, : len(products)] = products[:OFFERED]
+
+
+class Trial:
+    """One split. Methods see `known` and the text of `queries`, and nothing else."""
+
+    def __init__(self, graph: SearchGraph, seed: int = 0) -> None:
+        size = len(graph.queries)
+        share = min(0.2 if size < 10_000 else 0.1, MOST / max(size, 1))
+        data = split(graph, lots(graph.queries, f"test {seed}") < share)
+        self.known = data.known
+        # The others score zero for every method and at best, so they would change no percentage.
+        self.held_out = data.held_out.keeping(np.flatnonzero(data.answerable))
+        self._known_top = metrics.top_products(self.known.counts)
+        self._wanted = metrics.top_products(self.held_out.counts)
+
+    @property
+    def queries(self) -> list[str]:
+        return self.held_out.queries
+
+    @property
+    def large_enough(self) -> bool:
+        return len(self.queries) >= FEWEST
+
+    def picks_of(self, model: Model) -> Picks:
+        """What `rewrite --raw` answers."""
+        picks = Picks.empty(len(self.queries))
+        for row, ranking in enumerate(model.rank(self.queries)):
+            products = ranking.found.products[ranking.likeliest_products(OFFERED)]
+            picks.fill(row, ranking.queries[model.best(ranking, REWRITES)], products)
+        return picks
+
+    def figures(self, picks: Picks) -> dict[str, Any]:
+        """Precision, recall and F1 as percentages of the best reachable; nDCG as it is."""
+        scores, best = metrics.score(picks.rewrites, self._known_top, self._wanted), self._best
+        ndcg = metrics.ndcg(picks.products, self.held_out.counts)
+        return {
+            "precision": metrics.share_of(scores.precision, best.precision)._asdict(),
+            "recall": metrics.share_of(scores.recall, best.recall)._asdict(),
+            "f1": metrics.share_of(scores.f1, best.f1)._asdict(),
+            "ndcg": float(ndcg.mean()),
+            "f1_by_kind": {
+                kind: metrics.share_of(scores.f1[rows], best.f1[rows]).value
+                for kind, rows in self.kinds.items()
+            },
+        }
+
+    @cached_property
+    def kinds(self) -> dict[str, np.ndarray]:
+        """Frequent is above the median count. A query with an unknown word is also one of those."""
+        counts = self.held_out.query_counts
+        words = {word for query in self.known.queries for word in query.split()}
+        kinds = {
+            "frequent": counts > np.median(counts),
+            "rare": counts <= np.median(counts),
+            "unknown word": np.array([not words.issuperset(q.split()) for q in self.queries]),
+        }
+        return {kind: rows for kind, rows in kinds.items() if rows.any()}
+
+    @cached_property
+    def _best(self) -> Scores:
+        return metrics.best_reachable(self._known_top, self._wanted)

@@ -1,0 +1,114 @@
+"""A trained model as it answers: the encoder, the known queries and the ranker. No torch."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from .. import storage
+from .candidates import NEAREST, SIMILARITY, Candidates, gather
+from .compiling import WORTH_COMPILING, F, compiled
+from .encoder import Encoder
+from .index import NearestIndex
+from .ranker import Ranker, chances, choose
+from .tables import Tables
+from .trigrams import padded
+
+CHUNK = 2_048
+
+
+class Ranking(NamedTuple):
+    """One query's candidates, most similar first, and their products."""
+
+    found: Candidates
+    relevant: np.ndarray  # per candidate, the chance that it shares a product with the query
+    wanted: np.ndarray  # per product, the chance that it is one of the query's
+
+    @property
+    def queries(self) -> np.ndarray:
+        """Rows of `Model.queries`."""
+        return self.found.queries
+
+    @property
+    def similarity(self) -> np.ndarray:
+        return self.found.query_features[:, SIMILARITY]
+
+    def likeliest_products(self, top: int) -> np.ndarray:
+        """Positions in `found.products` and `wanted`."""
+        return (-self.wanted).argsort(kind="stable")[:top]
+
+
+@dataclass
+class Model:
+    encoder: Encoder
+    queries: list[str]
+    products: list[str]  # ids
+    tables: Tables
+    index: NearestIndex
+    ranker: Ranker
+    facts: dict[str, Any] = field(default_factory=dict)  # about its training, as JSON
+    _asked: int = field(default=0, init=False)
+
+    def rank(self, queries: Sequence[str]) -> Iterator[Ranking]:
+        """`queries` are in normal form."""
+        for found in self.candidates(queries):
+            yield Ranking(found, *self._loop(chances)(self.ranker, found))
+
+    def best(self, ranking: Ranking, top: int) -> np.ndarray:
+        """The paper's task: the positions of `top` candidates, most similar first."""
+        edges = ranking.found.edge_queries, ranking.found.edge_products
+        return np.sort(self._loop(choose)(ranking.relevant, ranking.wanted, *edges, top))
+
+    def candidates(self, queries: Sequence[str]) -> Iterator[Candidates]:
+        self._asked += len(queries)
+        for start in range(0, len(queries), CHUNK):
+            texts = queries[start : start + CHUNK]
+            bags = self.encoder.vocabulary.bags(texts)
+            vectors = self.encoder.pool(bags)
+            nearest, offsets = self.index.search(vectors), bags.offsets.tolist()
+            for n, text in enumerate(texts):
+                trigrams = bags.ids[offsets[n] : offsets[n + 1]]
+                unknown = len(padded(text)) - 2 - len(trigrams)
+                near = nearest[n] if len(trigrams) and nearest[n, 0] >= 0 else self._busiest
+                yield self._loop(gather)(self.tables, trigrams, unknown, vectors[n], near)
+
+    def warm_up(self) -> None:
+        """Compile now, so that no later query waits for it."""
+        self._asked += WORTH_COMPILING
+        self.best(next(self.rank(self.queries[:1])), 1)
+
+    def save(self, folder: Path) -> None:
+        self.encoder.save(folder)
+        storage.save(folder, "ranker", self.ranker._asdict(), facts=self.facts)
+        arrays = {"index": self.index.to_array(), **self.tables.arrays()}
+        storage.save(folder, "known", arrays, queries=self.queries, products=self.products)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        weights, about = storage.load(folder, "ranker")
+        arrays, names = storage.load(folder, "known")
+        return cls(
+            Encoder.load(folder),
+            names["queries"],
+            names["products"],
+            Tables.from_arrays(arrays),
+            NearestIndex.from_array(arrays["index"]),
+            Ranker(**weights),
+            about["facts"],
+        )
+
+    @staticmethod
+    def facts_in(folder: Path) -> dict[str, Any]:
+        """A saved model's `facts`, without loading it."""
+        return storage.load(folder, "ranker")[1]["facts"]
+
+    @cached_property
+    def _busiest(self) -> np.ndarray:
+        """The best guess for a query with no known trigram."""
+        return (-self.tables.query_events).argsort(kind="stable")[:NEAREST].copy()
+
+    def _loop(self, loop: F) -> F:
+        return compiled(loop) if self._asked > WORTH_COMPILING else loop

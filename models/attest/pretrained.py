@@ -1,0 +1,44 @@
+"""Pretrained sentence encoders, which are optional."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from ...graph.errors import NearkinError
+from ...graph.progress import track
+
+CHUNK = 2_048
+
+
+class Pretrained:
+    def __init__(self, name: str) -> None:
+        """`name` is a model on the Hugging Face hub, or a folder."""
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        try:
+            from sentence_transformers import SentenceTransformer
+            from transformers.utils.logging import disable_progress_bar
+        except ImportError as error:
+            raise NearkinError(
+                f"{name} needs sentence-transformers. Install nearkin with its `teacher` extra."
+            ) from error
+        disable_progress_bar()
+        try:
+            self._model: Any = SentenceTransformer(name)
+        except (OSError, ValueError) as error:
+            raise NearkinError(
+                f"Could not load the model {name!r}. Check its name and the network, or give a "
+                "folder that holds it. One that works is sentence-transformers/all-MiniLM-L6-v2."
+            ) from error
+
+    @property
+    def words(self) -> list[str]:
+        """The whole words in its vocabulary."""
+        tokens = (token.lstrip("\u2581") for token in self._model.tokenizer.get_vocab())
+        return sorted({token.lower() for token in tokens if token.isalpha() and len(token) > 2})
+
+    def embed(self, texts: list[str]) -> np.ndarray:
+        """Unit vectors."""
+        options = {"batch_size": 128, "normalize_embeddings": True, "show_progress_bar": False}
+        starts = track(range(0, len(texts), CHUNK), "Running the pretrained model")
+        return np.concatenate([self._model.encode(texts[i : i + CHUNK], **options) for i in starts])

@@ -1,0 +1,136 @@
+"""From a graph to a finished model.
+
+1. Hold out validation queries, and train an encoder on the rest until they stop gaining. A small
+   log does this for several folds, to have enough of them.
+2. Fit the ranker on those queries: it must learn how the model does on text it has never seen.
+3. Train the encoder on every query, and build the tables from it.
+
+Under torchrun, the ranks train the encoders together, each on its share of the graph. The leader
+does the rest alone.
+"""
+
+from dataclasses import asdict
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from ....graph.progress import say
+from ....graph.searches import SearchGraph
+from ...ranks import ALONE, Rank
+from ..building import build
+from ..encoder import Encoder
+from ..model import Model
+from ..settings import Settings
+from ..splits import Folds
+from ..tables import rows_in
+from ..trigrams import Vocabulary
+from . import ranker
+from .courses import Courses
+from .learner import Learner, seed_everything
+from .network import Attention
+from .teacher import Teacher
+from .trainer import Course, Trainer
+from .updating import updated
+
+FEWEST_ANSWERABLE = 20  # validation queries
+UNVALIDATED_STEPS = 200
+
+
+class Encoders(NamedTuple):
+    final: Encoder
+    by_fold: list[Encoder]  # each trained without its fold
+    folds: Folds
+    steps: int
+
+
+class Recipe:
+    def __init__(self, settings: Settings, rank: Rank = ALONE) -> None:
+        self.settings, self.rank = settings, rank
+        self._rng = seed_everything(settings.seed, rank)
+        self._teacher = Teacher(settings.teacher) if settings.teacher else None
+
+    def train(self, graph: SearchGraph, before: Model | None = None) -> Model:
+        """With `before`, that model is brought up to date, and keeps its ranker."""
+        return self.assemble(graph, self.encoders(graph, before), before)
+
+    def encoders(self, share: SearchGraph, before: Model | None = None) -> Encoders:
+        """All ranks call this together."""
+        size = self.rank.total(len(share.queries))
+        dimensions, folds = (
+            self.settings.dimensions_for(size),
+            Folds.suiting(size, self.settings.seed),
+        )
+        if before:
+            fresh, steps = rows_in(before.queries, share.queries) < 0, before.facts["steps"]
+            return Encoders(self._continued(before.encoder, share, fresh, steps), [], folds, steps)
+        splits = folds.splits(share)
+        if self.rank.total(int(splits[0].answerable.sum())) < FEWEST_ANSWERABLE:
+            say("Too few queries share products to validate on, so confidences are only a guess.")
+            final = self._trained_for(UNVALIDATED_STEPS, share, dimensions)
+            return Encoders(final, [], folds, UNVALIDATED_STEPS)
+
+        learner = self._learner(splits[0].known, dimensions)
+        steps = learner.learn(splits[0])
+        by_fold = [_encoder(learner)]
+        by_fold += [self._trained_for(steps, data.known, dimensions) for data in splits[1:]]
+        if len(splits) > 1:  # a small log, where starting again costs little
+            final = self._trained_for(round(steps / (1 - folds.share)), share, dimensions)
+        else:
+            final = self._continued(by_fold[0], share, folds.members(share)[0], steps)
+        return Encoders(final, by_fold, folds, steps)
+
+    def assemble(
+        self, graph: SearchGraph, encoders: Encoders, before: Model | None = None
+    ) -> Model:
+        if before:
+            return updated(before, encoders.final, graph)
+        examples = []
+        for encoder, data in zip(encoders.by_fold, encoders.folds.splits(graph), strict=False):
+            examples += ranker.examples(build(encoder, data.known), data.held_out)
+        model = build(encoders.final, graph, ranker.fit(examples, self._rng) if examples else None)
+        model.facts = {
+            "settings": asdict(self.settings),
+            "steps": encoders.steps,
+            "validation_queries": len(examples),
+        }
+        return model
+
+    def _continued(
+        self, encoder: Encoder, share: SearchGraph, fresh: np.ndarray, steps: int
+    ) -> Encoder:
+        learner = self._learner(share, encoder.dimensions, encoder)
+        learner.catch_up(share, fresh, steps)
+        return _encoder(learner)
+
+    def _trained_for(self, steps: int, graph: SearchGraph, dimensions: int) -> Encoder:
+        learner = self._learner(graph, dimensions)
+        learner.learn_for(steps, graph)
+        return _encoder(learner)
+
+    def _learner(
+        self, graph: SearchGraph, dimensions: int, start: Encoder | None = None
+    ) -> Learner:
+        taught = self._teacher.words if self._teacher else []
+        keys = self.rank.gather(Vocabulary.of([*graph.queries, *graph.titles, *taught]).keys)
+        keys += [start.vocabulary.keys] if start else []
+        vocabulary = Vocabulary(np.unique(np.concatenate(keys)))
+        network = Attention(len(vocabulary), dimensions, self.settings.initial_scale)
+        trainer = Trainer(network, self.settings, self.rank)
+        if start:
+            rows = network.tensor(vocabulary.find(start.vocabulary.keys)[0])
+            with torch.no_grad():
+                network.table.weight[rows] = trainer.effort.new_tensor(start.vectors)
+                network.attention[:] = trainer.effort.new_tensor(start.attention)
+                trainer.effort[rows] = trainer.effort.new_tensor(start.effort)
+        return Learner(vocabulary, trainer, self.settings, self._syllabus, self._rng, self.rank)
+
+    def _syllabus(self, courses: Courses) -> list[Course]:
+        return [courses.softmax(), *([self._teacher.course(courses)] if self._teacher else [])]
+
+
+def _encoder(learner: Learner) -> Encoder:
+    network, vocabulary = learner.trainer.network, learner.tokens
+    assert isinstance(network, Attention) and isinstance(vocabulary, Vocabulary)
+    tensors = network.table.weight, network.attention, learner.trainer.effort
+    return Encoder(vocabulary, *(tensor.numpy(force=True).copy() for tensor in tensors))
