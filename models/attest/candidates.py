@@ -167,7 +167,7 @@ def _size(lists: Lists, n: int) -> int:
 
 
 def _entries(lists: Lists, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each item of the chosen lists: its list's position in `rows`, and its place in `items`."""
+    """Per item of the chosen lists: its list's position in `rows`, and its place in `items`."""
     count = 0
     for row in rows:
         count += _size(lists, row)

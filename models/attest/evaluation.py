@@ -1,4 +1,4 @@
-"""The one evaluator: held-out queries are rewritten into known ones, and scored by their products."""
+"""The one evaluator: held-out queries are rewritten into known ones, and scored by products."""
 
 from functools import cached_property
 from typing import Any, NamedTuple
