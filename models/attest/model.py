@@ -26,6 +26,7 @@ class Ranking(NamedTuple):
     found: Candidates
     relevant: np.ndarray  # per candidate, the chance that it shares a product with the query
     wanted: np.ndarray  # per product, the chance that it is one of the query's
+    focus: np.ndarray  # per candidate, the expected share of its events on the query's products
 
     @property
     def queries(self) -> np.ndarray:
@@ -59,8 +60,8 @@ class Model:
 
     def best(self, ranking: Ranking, top: int) -> np.ndarray:
         """The paper's task: the positions of `top` candidates, most similar first."""
-        edges = ranking.found.edge_queries, ranking.found.edge_products
-        return np.sort(self._loop(choose)(ranking.relevant, ranking.wanted, *edges, top))
+        found, *figures = ranking
+        return np.sort(self._loop(choose)(*figures, found.edge_queries, found.edge_products, top))
 
     def candidates(self, queries: Sequence[str]) -> Iterator[Candidates]:
         self._asked += len(queries)

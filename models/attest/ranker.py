@@ -21,6 +21,9 @@ MESSAGES = 3
 # The fixed guesses
 SHARPNESS, VOTE_POWER, SUPPORT_POWER, SLOPE, MIDPOINT = 10.0, 0.5, 0.4, 6.0, 0.55
 FLOOR = 1e-6
+# A busy query such as "games" has stray clicks on everything, so the paper's measures count it
+# relevant to every query. Weighing by focus gives up a point of F1 for rewrites that stay on topic.
+FOCUS_POWER = 0.2
 
 
 class Ranker(NamedTuple):
@@ -44,8 +47,8 @@ class Ranker(NamedTuple):
         return cls._make(np.zeros(shape, np.float32) for shape in shapes)
 
 
-def chances(ranker: Ranker, found: Candidates) -> tuple[np.ndarray, np.ndarray]:
-    """Per candidate, that it shares a product with the query; per product, that it is wanted."""
+def chances(ranker: Ranker, found: Candidates) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`relevant`, `wanted` and `focus`, as `Ranking` describes them."""
     about = found.query_features
     weights = _network(about, about[:, :0], ranker.voter_in, ranker.voter_out)
     totals = np.zeros(MESSAGES)
@@ -70,15 +73,16 @@ def chances(ranker: Ranker, found: Candidates) -> tuple[np.ndarray, np.ndarray]:
         support[query, 0] += chance * chance
         support[query, 1] += chance
         support[query, 2] += chance * found.edge_shares[edge]
-    support = np.log(support)
+    focus, support = support[:, 2].copy(), np.log(support)
     learned = _network(about, support, ranker.rewrite_in, ranker.rewrite_out)
     guess = SUPPORT_POWER * support[:, 0] + SLOPE * (about[:, SIMILARITY] - MIDPOINT)
-    return _sigmoid(learned[:, 0] + guess), wanted
+    return _sigmoid(learned[:, 0] + guess), wanted, focus
 
 
 def choose(
     relevant: np.ndarray,
     wanted: np.ndarray,
+    focus: np.ndarray,
     edge_queries: np.ndarray,
     edge_products: np.ndarray,
     top: int,
@@ -87,12 +91,13 @@ def choose(
     top = min(top, len(relevant))
     precision = relevant / (top * relevant.max() + FLOOR)
     uncovered = wanted / (wanted.sum() + FLOOR)
+    worth = (focus / focus.max()) ** FOCUS_POWER
     picks = np.empty(top, np.int64)
     for place in range(top):
         gain = precision.copy()
         for edge, query in enumerate(edge_queries):
             gain[query] += uncovered[edge_products[edge]]
-        picks[place] = gain.argmax()
+        picks[place] = (gain * worth).argmax()
         precision[picks[place]] = -np.inf
         for edge, query in enumerate(edge_queries):
             if query == picks[place]:

@@ -16,8 +16,9 @@ from ..settings import Settings
 from ..trigrams import Bags
 from .network import Network
 
-PATIENCE = 3  # rounds
+PATIENCE = 4  # rounds
 WORTH_A_ROUND = 1.003  # a smaller gain in the validation score counts as none
+AS_GOOD = 0.99  # the score is noisy, and of two states that close, the later is mostly the better
 
 
 class Lesson(NamedTuple):
@@ -57,15 +58,16 @@ class Trainer:
     def run_while_improving(
         self, courses: Sequence[Course], score: Callable[[], float], steps: int, rounds: int
     ) -> int:
-        """Train in rounds of `steps`, keep the state that scored best, and return its steps."""
+        """Train in rounds of `steps`, keep the last state that scored well, and return its steps."""
         stage, total = "Training the encoder", steps * rounds
         best, best_steps, kept, stale = -1.0, 0, None, 0
         for start in range(0, total, steps):
             self.run(courses, range(start, start + steps), stage, total)
             now = score()
             stale = 0 if now > best * WORTH_A_ROUND else stale + 1
-            if now >= best:
-                best, best_steps = now, start + steps
+            best = max(best, now)
+            if now >= best * AS_GOOD:
+                best_steps = start + steps
                 kept = deepcopy((self.network.state_dict(), self.effort))
             if stale == PATIENCE:
                 break
