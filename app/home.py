@@ -46,13 +46,25 @@ class Home:
     def database(self, *, start: bool = True, adopt: bool = False) -> "Database":
         """The graph, ready for use. With `start`, the workspace's server is started if need be."""
         from ..graph.store import schema
+
+        database = self.connect(start=start)
+        schema.prepare(database, adopt)
+        return database
+
+    def database_if_any(self, *, start: bool = True) -> "Database | None":
+        """None for a new workspace and, without `start`, for one whose Neo4j is stopped."""
+        if self.own_server or (self.has_database and (start or self.local_server.process())):
+            return self.database()
+        return None
+
+    def connect(self, *, start: bool = True) -> "Database":
+        """The database as it is: neither checked nor claimed."""
         from ..graph.store.database import Database
 
         connection = self.own_server or self._local_connection(start)
         if self._database is None or self._database.connection != connection:
             self.close()
             self._database = Database(connection)
-        schema.prepare(self._database, adopt)
         return self._database
 
     def close(self) -> None:

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from ..models.snuh.answers import Encoded, Order, Similar
     from .workflows.attest import Attest
     from .workflows.documents import Documents
+    from .workflows.kept_models import Models
+    from .workflows.forget import Forgotten
+    from .workflows.review import Review
     from .workflows.searches import Searches
 
 
@@ -63,6 +66,30 @@ class Workspace:
 
         return Attest(self.home)
 
+    @cached_property
+    def review(self) -> "Review":
+        """Proposed rules, the decisions on them, and their export."""
+        from .workflows.review import Review
+
+        return Review(self.home)
+
+    @cached_property
+    def models(self) -> "Models":
+        """The kept models of both kinds, and going back to one."""
+        from .workflows.kept_models import Models
+
+        return Models(self.home)
+
+    def status(self, *, start: bool = True) -> dict[str, Any]:
+        """The graph's counts, its `sources`, and the served `models` by kind (None if untrained).
+
+        `database` is "running", "none" for a new workspace, or "stopped" where `start` is false.
+        What only a stopped Neo4j could say is None.
+        """
+        from .workflows.status import status
+
+        return status(self.home, start)
+
     def run(
         self,
         *logs: Source,
@@ -95,6 +122,17 @@ class Workspace:
         from .workflows.serving import rewriter
 
         return rewriter(self.home).explain(answer)
+
+    def forget(
+        self, *texts: str, regex: bool = False, personal: bool = False, dry_run: bool = False
+    ) -> "Forgotten":
+        """Remove every query that holds one of the texts, from the graph and from the folder.
+
+        `personal` adds those that look like phone, card or order numbers.
+        """
+        from .workflows.forget import forget
+
+        return forget(self.home, texts, regex, personal, dry_run)
 
     def similar(
         self,

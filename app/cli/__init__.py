@@ -11,8 +11,14 @@ from ...graph.progress import listening
 from . import attest as attest
 from . import database as database
 from . import documents as documents
+from . import export as export
+from . import forget as forget
+from . import guards as guards
+from . import review as review
 from . import rewrite as rewrite
 from . import searches as searches
+from . import serve as serve
+from . import status as status
 from .common import plain
 from .groups import nearkin
 from .terminal import Terminal

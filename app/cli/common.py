@@ -66,8 +66,10 @@ def with_workspace(command: Command) -> Command:
     def wrapper(folder: Path | None, **arguments: Any) -> None:
         from ..workspace import Workspace
 
-        outer = click.get_current_context().find_root().params.get("folder")
-        with Workspace(folder or outer) as workspace:
+        context = click.get_current_context()
+        while folder is None and (context := context.parent):
+            folder = context.params.get("folder")
+        with Workspace(folder) as workspace:
             command(workspace, **arguments)
 
     return wrapper

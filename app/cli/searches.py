@@ -72,7 +72,7 @@ def list_sources(workspace: Workspace, as_json: bool) -> None:
     listed = workspace.searches.sources()
     if as_json:
         for source in listed:
-            print_json(source._asdict())
+            print_json(source.as_dict())
     else:
         print_table(
             ["ID", "Name", "Pairs", "Events", "State", "Added (UTC)"],

@@ -23,6 +23,7 @@ DOCUMENT_INDEX = VectorIndex("document_bits", "Document", "bits")
 _BEGIN = "MERGE (m:Nearkin:Model {name: $name}) SET m = $facts, m.name = $name, m.complete = false"
 _FINISH = "MATCH (m:Nearkin:Model {name: $name}) SET m.complete = true, m.published = datetime()"
 _PUBLISHED = "MATCH (m:Nearkin:Model {name: $name, complete: true}) RETURN m.id"
+_BEGUN = "MATCH (m:Nearkin:Model {name: $name}) RETURN m.id"
 _PROGRESS = "SHOW INDEXES YIELD name, state, populationPercent WHERE name = $name"
 
 
@@ -37,6 +38,11 @@ def publishing(database: Database, name: str, model_id: str, **facts: Any) -> It
 def published(database: Database, name: str) -> str | None:
     """The id of the model that the graph holds whole, if there is one."""
     return next((record[0] for record in database.read(_PUBLISHED, name=name)), None)
+
+
+def begun(database: Database, name: str) -> str | None:
+    """The id of the last model whose publishing began, whether or not it ended."""
+    return next((record[0] for record in database.read(_BEGUN, name=name)), None)
 
 
 def drop_index(database: Database, index: VectorIndex) -> None:

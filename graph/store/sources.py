@@ -59,6 +59,9 @@ class Source(NamedTuple):
     added: datetime
     digest: str  # of the pairs: one file can be read in more than one way
 
+    def as_dict(self) -> dict[str, str | int]:
+        return self._asdict() | {"added": self.added.isoformat(timespec="seconds")}
+
 
 def listed(database: Database) -> list[Source]:
     return [_source(record) for record in database.read(_LIST)]

@@ -1,0 +1,102 @@
+"""The models that a workspace keeps: what `Workspace.models` offers."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ...graph.errors import NearkinError
+from ...graph.store import publishing, schema
+from ...models import storage
+from ..home import Home
+
+if TYPE_CHECKING:
+    from ...graph.store.database import Database
+
+SUBJECTS: dict[str, schema.Subject] = {"attest": "searches", "snuh": "documents"}
+
+
+class KeptModel(NamedTuple):
+    """`published` and `stale` are None where the graph was not asked."""
+
+    id: str
+    kind: str
+    trained: str | None  # ISO 8601; None if its files cannot be read
+    served: bool  # the snapshot answers from it
+    published: bool | None  # the graph holds it whole, so Cypher answers from it
+    stale: bool | None  # the data has changed since it was trained
+
+
+class _Stamp(NamedTuple):
+    name_in_graph: str
+    trained: str | None
+    data: str | None
+
+
+class Models:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    def kept(self, *, start: bool = True) -> list[KeptModel]:
+        """Of each kind, the newest first. Without `start`, a stopped Neo4j is left stopped."""
+        database = self._home.database_if_any(start=start)
+        return [model for kind in SUBJECTS for model in self._of_kind(kind, database)]
+
+    def use(self, id: str) -> None:
+        """Publish a kept model to the graph and serve it, with today's catalogue and decisions."""
+        for kind in SUBJECTS:
+            for folder in self._home.snapshot.kept(kind):
+                if folder.name == id:
+                    return self._install(kind, folder)
+        raise NearkinError(f"There is no kept model {id!r}. `nearkin models` lists them.")
+
+    def finish(self) -> list[str]:
+        """Bring the graph and the snapshot back to one model of each kind. Returns the ids used.
+
+        That is the model whose publishing was cut short, if it is kept, and else the served one.
+        """
+        used, snapshot = [], self._home.snapshot
+        with self._home.locked():
+            for kind in filter(snapshot.kept, SUBJECTS):
+                database = self._home.database()
+                name, served = publishing.begun(database, kind), snapshot.folder(kind)
+                begun = (f for f in snapshot.kept(kind) if _stamp(kind, f).name_in_graph == name)
+                folder = next(begun, served)
+                if folder and (folder != served or not self._is_published(kind, folder)):
+                    self._install(kind, folder)
+                    used.append(folder.name)
+        return used
+
+    def _is_published(self, kind: str, folder: Path) -> bool:
+        whole = publishing.published(self._home.database(), kind)
+        return whole == _stamp(kind, folder).name_in_graph
+
+    def _of_kind(self, kind: str, database: "Database | None") -> list[KeptModel]:
+        whole = database and publishing.published(database, kind)
+        data = database and schema.version(database, SUBJECTS[kind])
+        models = []
+        for folder in self._home.snapshot.kept(kind):
+            stamp, served = _stamp(kind, folder), folder == self._home.snapshot.folder(kind)
+            published, stale = stamp.name_in_graph == whole, stamp.data != data
+            in_graph = (published, stale) if database else (None, None)
+            models.append(KeptModel(folder.name, kind, stamp.trained, served, *in_graph))
+        return models
+
+    def _install(self, kind: str, folder: Path) -> None:
+        from ...models.attest.model import Model
+        from . import attest_publishing, documents_serving, serving
+
+        with self._home.locked():
+            if kind == "snuh":
+                documents_serving.refresh(self._home, folder)
+            else:
+                attest_publishing.publish(self._home, folder, Model.load(folder))
+                serving.serve_model(self._home, folder)
+
+
+def _stamp(kind: str, folder: Path) -> _Stamp:
+    try:
+        facts: Any = storage.load(folder, "encoder" if kind == "snuh" else "ranker")[1]
+    except NearkinError:  # a damaged model is listed, so that a user can go back to another
+        return _Stamp("", None, None)
+    if kind == "snuh":
+        return _Stamp(facts["id"], facts["trained"], facts["data_version"])
+    return _Stamp(folder.name, facts["facts"]["made"], facts["facts"]["data"])
