@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ..graph.corpus import Document as Document
     from ..graph.errors import NearkinError as NearkinError
+    from ..graph.rules import Rule as Rule
     from ..ingest.options import Reading as Reading
     from .workflows.attest_options import Training as Training
     from .workspace import Workspace as Workspace
@@ -14,6 +15,7 @@ _MODULES = {
     "Document": "..graph.corpus",
     "NearkinError": "..graph.errors",
     "Reading": "..ingest.options",
+    "Rule": "..graph.rules",
     "Training": ".workflows.attest_options",
     "Workspace": ".workspace",
 }

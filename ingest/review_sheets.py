@@ -8,7 +8,6 @@ from typing import NamedTuple
 from ..graph.rules import Rule, State
 from ..graph.text import normal_form
 from .cells import as_cell, from_cell
-from .limits import QUERY_TOO_LONG, is_too_long
 from .options import AS_FOUND, Reading, Source
 from .report import Report
 
@@ -55,17 +54,10 @@ def read_decisions(source: Source, reading: Reading = AS_FOUND) -> tuple[list[De
         word = normal_form(row["decision"])
         if word in ("", "proposed"):
             report.skip("no decision")
-        elif fault := _fault(query, rewrite, word):
+        elif word not in _DECISIONS:
+            fault = "the decision is neither approve nor reject"
             report.reject(report.name, line, fault, f"{query}, {rewrite}, {word}")
         else:
             decisions.append(Decision(line, row["id"].lower(), query, rewrite, _DECISIONS[word]))
     report.loaded = len(decisions)
     return decisions, report
-
-
-def _fault(query: str, rewrite: str, decision: str) -> str | None:
-    if decision not in _DECISIONS:
-        return "the decision is neither approve nor reject"
-    if not query or not rewrite:
-        return "the query or the rewrite is blank"
-    return QUERY_TOO_LONG if is_too_long(query) or is_too_long(rewrite) else None

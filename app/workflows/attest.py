@@ -21,6 +21,7 @@ from ..home import Home
 from . import serving
 from .attest_options import USUAL_TRAINING, Training
 from .attest_publishing import KIND, publish
+from .serving_parts import word_lists
 
 if TYPE_CHECKING:
     from ...models.attest.training.recipe import Recipe
@@ -106,6 +107,7 @@ class Attest:
         if not self._home.has_database:
             raise NearkinError("This workspace is empty. Load a log with `nearkin run LOG`.")
         if rank.leads:
+            word_lists(self._home)  # a fault in them should show before the training, not after
             sources.require_whole(self._home.database())
         rank.gather(None)  # the others wait for the leader to hold the lock and check the graph
         return searches.stream(self._home.database(), training.min_count, training.subgraph, rank)

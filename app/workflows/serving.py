@@ -1,11 +1,18 @@
-"""The snapshot's parts for rewriting: `attest`, the model, and `catalogue`, which changes sooner."""
+"""The snapshot's parts for rewriting.
 
+`attest` is the model. The others change without training: `catalogue` with the stock, `guards`
+with titles, brands and word lists, and `rules` with each decision.
+"""
+
+from copy import copy
+from functools import lru_cache
 from pathlib import Path
 
 from ...graph.errors import NearkinError
 from ...models import storage
+from ...models.attest.guards.shop import Guards
 from ...models.attest.model import Model
-from ...models.attest.rewriter import Rewriter
+from ...models.attest.rewriter import Catalogue, Decisions, Rewriter
 from ..home import Home
 
 _UNTRAINED = (
@@ -16,7 +23,7 @@ _UNTRAINED = (
 
 def rewriter(home: Home) -> Rewriter:
     """From the snapshot alone. It is loaded again only when a part has been replaced."""
-    return home.snapshot.load(("attest", "catalogue"), _load)
+    return home.snapshot.load(("attest", "guards", "catalogue", "rules"), _load)
 
 
 def model_folder(home: Home) -> Path:
@@ -26,24 +33,41 @@ def model_folder(home: Home) -> Path:
 
 
 def serve_model(home: Home, folder: Path) -> None:
-    home.snapshot.serve(attest=folder, catalogue=_write_catalogue(home))
-
-
-def serve_catalogue(home: Home) -> None:
-    if home.snapshot.folder("attest"):
-        home.snapshot.serve(catalogue=_write_catalogue(home))
-
-
-def _write_catalogue(home: Home) -> Path:
+    """Serve this model, with all that the graph and the word lists now say around it."""
     from ...graph.store.searches import catalogue
+    from .serving_parts import write_catalogue, write_guards, write_rules
 
-    titles = {product.id: product.title for product in catalogue(home.database()) if product.title}
-    return home.snapshot.write(
-        "catalogue", lambda folder: storage.save(folder, "catalogue", {}, titles=titles)
+    products = catalogue(home.database())
+    home.snapshot.serve(
+        attest=folder,
+        guards=write_guards(home, folder, products),
+        catalogue=write_catalogue(home, products),
+        rules=write_rules(home),
     )
 
 
-def _load(model: Path | None, catalogue: Path | None) -> Rewriter:
-    if model is None or catalogue is None:
+def serve_catalogue(home: Home) -> None:
+    if folder := home.snapshot.folder("attest"):
+        serve_model(home, folder)
+
+
+def serve_rules(home: Home) -> None:
+    from .serving_parts import write_rules
+
+    home.snapshot.serve(rules=write_rules(home))
+
+
+def _load(
+    model: Path | None, guards: Path | None, catalogue: Path | None, rules: Path | None
+) -> Rewriter:
+    if not (model and guards and catalogue and rules):
         raise NearkinError(_UNTRAINED)
-    return Rewriter(Model.load(model), storage.load(catalogue, "catalogue")[1]["titles"])
+    decided = copy(_undecided(model, guards, catalogue))
+    decided.decisions = Decisions(**storage.load(rules, "rules")[1])
+    return decided
+
+
+@lru_cache(1)  # a reviewer's click should not load the model again
+def _undecided(model: Path, guards: Path, catalogue: Path) -> Rewriter:
+    stock = Catalogue(**storage.load(catalogue, "catalogue")[1])
+    return Rewriter(Model.load(model), Guards.load(guards), stock)

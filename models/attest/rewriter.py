@@ -1,28 +1,68 @@
-"""Queries as they are typed, to answers."""
+"""Queries as they are typed, to answers: the model's, within the guards and review's decisions."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from ...graph.errors import NearkinError
 from ...graph.text import MAX_QUERY_LENGTH, normal_form
 from .answers import Answer, Offer, Rewrite
 from .explanation import attention, products_behind
+from .guards.shop import PERSONAL, Guards
 from .model import Model, Ranking
+from .selection import UNAVAILABLE, Case, Selector
 
 OFFERED = 10
+REJECTED = "its rewrites were rejected in review"
+UNSURE = "no rewrite reaches the minimum confidence"
+
+
+class Catalogue(NamedTuple):
+    titles: Mapping[str, str] = {}
+    unavailable: Collection[str] = ()  # ids
+
+
+class Decisions(NamedTuple):
+    """Rewrites by query, in normal form."""
+
+    approved: Mapping[str, Sequence[str]] = {}
+    rejected: Mapping[str, Sequence[str]] = {}
+
+
+_NO_CATALOGUE, _NO_DECISIONS = Catalogue(), Decisions()
 
 
 class Rewriter:
-    def __init__(self, model: Model, titles: Mapping[str, str]) -> None:
-        self.model, self._titles = model, titles
+    def __init__(
+        self,
+        model: Model,
+        guards: Guards,
+        catalogue: Catalogue = _NO_CATALOGUE,
+        decisions: Decisions = _NO_DECISIONS,
+    ) -> None:
+        self.model, self.guards, self.decisions = model, guards, decisions
+        self._titles = catalogue.titles
+        self._in_stock = np.ones(len(model.products), bool)
+        if gone := set(catalogue.unavailable):
+            self._in_stock[[row for row, id in enumerate(model.products) if id in gone]] = False
+        starts, products = model.tables.query_products
+        sells = np.logical_or.reduceat(self._in_stock[products], starts[:-1])
+        self._selector = Selector(model, guards, ~sells)
 
     def rewrite(
         self, queries: Sequence[str], top: int = 5, raw: bool = False, min_confidence: float = 0
     ) -> list[Answer]:
-        rankings = self.model.rank([normal_form(query)[:MAX_QUERY_LENGTH] for query in queries])
-        return [
-            Answer(query, self._raw(ranking, top), self._offers(ranking))
-            for query, ranking in zip(queries, rankings, strict=True)
-        ]
+        if top < 1:
+            raise NearkinError(f"top is {top}. Ask for 1 rewrite or more.")
+        if not 0 <= min_confidence <= 1:
+            raise NearkinError(f"min_confidence is {min_confidence}. Choose from 0 to 1.")
+        texts = [normal_form(query)[:MAX_QUERY_LENGTH] for query in queries]
+        if raw:
+            rankings = zip(queries, self.model.rank(texts), strict=True)
+            return [self._raw(query, ranking, top, min_confidence) for query, ranking in rankings]
+        cases = zip(queries, self._selector.cases(texts), strict=True)
+        return [self._guarded(query, case, top, min_confidence) for query, case in cases]
 
     def explain(self, answer: Answer) -> dict[str, Any]:
         behind = products_behind(self.model, answer.query)
@@ -36,18 +76,67 @@ class Rewriter:
             },
         }
 
-    def _raw(self, ranking: Ranking, top: int) -> list[Rewrite]:
-        at = self.model.best(ranking, top)
-        figures = ranking.similarity[at].tolist(), ranking.relevant[at].tolist()
+    def _raw(self, query: str, ranking: Ranking, top: int, least: float) -> Answer:
+        """Even here, a shopper's phone number is no rewrite."""
+        private = self.guards.flags[ranking.queries] & PERSONAL > 0
+        shunning = ranking._replace(relevant=ranking.relevant - private * np.float32(1e6))
+        places = self.model.best(shunning, top)
+        rewrites = self._rewrites(ranking, places[~private[places]].tolist())
+        sure = [rewrite for rewrite in rewrites if rewrite.confidence >= least]
+        products = self._offers(ranking, ranking.likeliest_products(OFFERED))
+        return Answer(query, sure, products, UNSURE if rewrites and not sure else None)
+
+    def _guarded(self, query: str, case: Case, top: int, least: float) -> Answer:
+        selector, ranking = self._selector, case.ranking
+        approved = self._approved(case)
+        decided = [rewrite.query for rewrite in approved]
+        decided += self.decisions.rejected.get(case.text, ())
+        reason = selector.incomprehension(case)
+        taken = [self.guards.reader.read(text).wording for text in decided]
+        places = [] if reason else selector.picks(case, top, taken)
+        sure = [
+            rewrite for rewrite in self._rewrites(ranking, places) if rewrite.confidence >= least
+        ]
+        if rewrites := (approved + sure)[:top]:
+            return Answer(query, rewrites, self._products(case, rewrites))
+        if places:
+            reason = UNSURE
+        elif not reason:
+            reason = REJECTED if taken and selector.picks(case, 1) else selector.why_none(case)
+        return Answer(query, [], self._products(case, []), reason)
+
+    def _approved(self, case: Case) -> list[Rewrite]:
+        """A reviewer's word counts as certain. Only the stock can overrule it."""
+        selector, rewrites = self._selector, []
+        for text in self.decisions.approved.get(case.text, ()):
+            row = selector.row_of(text)
+            if row is None or not selector.flags[row] & UNAVAILABLE:
+                ours, theirs = self.model.encoder.embed([case.text, text])
+                rewrites.append(Rewrite(text, round(float(ours @ theirs), 4), 1.0))
+        return rewrites
+
+    def _rewrites(self, ranking: Ranking, places: list[int]) -> list[Rewrite]:
+        texts, rows = self.model.queries, ranking.queries
+        scores, chances = ranking.similarity, ranking.relevant
         return [
-            Rewrite(self.model.queries[row], round(score, 4), round(chance, 4))
-            for row, score, chance in zip(ranking.queries[at].tolist(), *figures, strict=True)
+            Rewrite(texts[rows.item(at)], round(scores.item(at), 4), round(chances.item(at), 4))
+            for at in places
         ]
 
-    def _offers(self, ranking: Ranking) -> list[Offer]:
-        at = ranking.likeliest_products(OFFERED)
-        ids = [self.model.products[row] for row in ranking.found.products[at].tolist()]
-        return [
-            Offer(id, self._titles.get(id), round(chance, 4))
-            for id, chance in zip(ids, ranking.wanted[at].tolist(), strict=True)
-        ]
+    def _products(self, case: Case, rewrites: list[Rewrite]) -> list[Offer]:
+        """Only the query's and its rewrites' products, so that the guards hold here too."""
+        texts, found = self.model.queries, case.ranking.found
+        if not rewrites and case.meant is None:
+            return []
+        named = {case.mended.text, *(rewrite.query for rewrite in rewrites)}
+        chosen = np.array([texts[row] in named for row in found.queries.tolist()])
+        behind = np.zeros(len(found.products), bool)
+        behind[found.edge_products[chosen[found.edge_queries]]] = True
+        places = (behind & self._in_stock[found.products]).nonzero()[0]
+        order = (-case.ranking.wanted[places]).argsort(kind="stable")
+        return self._offers(case.ranking, places[order[:OFFERED]])
+
+    def _offers(self, ranking: Ranking, places: np.ndarray) -> list[Offer]:
+        ids = [self.model.products[row] for row in ranking.found.products[places].tolist()]
+        chances = ranking.wanted[places].astype(float).round(4).tolist()
+        return list(map(Offer, ids, map(self._titles.get, ids), chances))

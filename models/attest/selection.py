@@ -1,11 +1,12 @@
 """From the model's candidates to the rewrites that are safe to show, or the reason for none."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from rapidfuzz.distance import OSA
 
 from .guards.facts import Facts
 from .guards.mending import Mended, mend, mend_from
@@ -16,6 +17,9 @@ from .model import Model, Ranking
 
 UNAVAILABLE = 8  # a flag beside the guards' own
 FLOOR = 0.25  # of confidence. Below it, most rewrites read as nonsense.
+_FLOOR_FOR_OTHER_WORDS = 0.4  # for a rewrite that has no word of the query's
+_HOPELESS = 0.1
+_FOCUS = 0.15
 _NEIGHBOURS = 5
 _FACTS_KEPT = 50_000
 
@@ -68,22 +72,22 @@ class Selector:
             return UNKNOWN_SCRIPT if foreign else NO_KNOWN_WORDS
         return NOT_SOLD if case.facts.head in unknown and len(case.facts.head) > 3 else None
 
-    def picks(self, case: Case, top: int, taken: Collection[int] = ()) -> list[int]:
-        """The places of up to `top` safe candidates, surest first, with no wording twice."""
-        query, seen, picks = case.facts, set(taken), []
-        # A guess at a word may have made "sandbag" of "handbag". The rewrite must bear it out.
-        guessed = case.mended.text != case.text and case.meant is None
-        in_common = min(2, len(set(query.words))) if guessed else 0
-        for place, row in self._shortlist(case):
-            rewrite = self._facts(row)
-            if in_common and len(set(query.words).intersection(rewrite.words)) < in_common:
-                continue
-            if (wording := rewrite.wording) not in seen and not objection(query, rewrite):
-                seen.add(wording)
-                picks.append(place)
+    def picks(self, case: Case, top: int, taken: Sequence[str] = ()) -> list[int]:
+        """The places of up to `top` safe candidates, surest first.
+
+        Of near-copies, the one searched most has the place. Wordings in `taken` get none.
+        """
+        events, rows = self.model.tables.query_events, case.ranking.queries
+        wordings, picks = list(taken), []
+        for place, row, wording in self._safe(case):
+            if (copied := _near_copy(wording, wordings)) is None:
                 if len(picks) == top:
                     break
-        return sorted(picks, key=lambda place: -case.ranking.relevant[place])
+                wordings.append(wording)
+                picks.append(place)
+            elif (at := copied - len(taken)) >= 0 and (rival := rows[picks[at]]) != case.meant:
+                picks[at] = place if events[row] > events[rival] else picks[at]
+        return sorted(picks, key=case.ranking.relevant.item, reverse=True)
 
     def why_none(self, case: Case) -> str:
         """What ruled out the likeliest other candidate."""
@@ -97,7 +101,21 @@ class Selector:
                     return DIFFERENT.format(fault)
                 if self.flags[row] & UNAVAILABLE:
                     return OUT_OF_STOCK
-        return NOTHING_CLOSE
+        is_foreign = case.meant is None and ranking.relevant.max() < _HOPELESS
+        return NOT_SOLD if is_foreign else NOTHING_CLOSE
+
+    def _safe(self, case: Case) -> Iterator[tuple[int, int, str]]:
+        """(place, row, wording) of each candidate that passes, likeliest first."""
+        query, words = case.facts, set(case.facts.words)
+        # A guess at a word may have made "sandbag" of "handbag". The rewrite must bear it out.
+        guessed = case.mended.text != case.text and case.meant is None
+        needed = min(2, len(words)) if guessed else 0
+        for place, row in self._shortlist(case):
+            rewrite = self._facts(row)
+            shared = len(words.intersection(rewrite.words))
+            likely = shared or case.ranking.relevant[place] >= _FLOOR_FOR_OTHER_WORDS
+            if likely and shared >= needed and not objection(query, rewrite):
+                yield place, row, rewrite.wording
 
     def _shortlist(self, case: Case) -> list[tuple[int, int]]:
         """(place, row), likeliest first, of the candidates that the stored digests let through."""
@@ -107,6 +125,7 @@ class Selector:
         passing = self.guards.signatures[rows] == query.signature
         passing &= ranking.relevant >= FLOOR
         passing &= self.flags[rows] & (barred | MISSPELT) == 0
+        passing &= _is_focused(ranking)
         order = (-ranking.relevant).argsort(kind="stable")
         places = order[passing[order]]
         found = list(zip(places.tolist(), rows[places].tolist(), strict=True))
@@ -117,3 +136,22 @@ class Selector:
         if case.mended.text != case.text and not self.flags[case.meant] & barred:
             return [(place, case.meant) for place in np.flatnonzero(rows == case.meant)] + found
         return found
+
+
+def _is_focused(ranking: Ranking) -> np.ndarray:
+    """Per candidate: do its shoppers mostly want what this query's do?
+
+    A busy query such as "video games" shares a stray click with everything.
+    """
+    found = ranking.found
+    focus = np.bincount(found.edge_queries, ranking.wanted[found.edge_products] * found.edge_shares)
+    return focus >= _FOCUS * focus.max()
+
+
+def _near_copy(wording: str, others: Sequence[str]) -> int | None:
+    """The position of a wording that is at most a slip for each eight letters away."""
+    slips = min(len(wording) // 8, 2)
+    for at, other in enumerate(others):
+        if OSA.distance(wording, other, score_cutoff=slips) <= slips:
+            return at
+    return None

@@ -15,6 +15,7 @@ from .tokens import stem
 from .usage import Usage
 
 _RARER = 4  # a mistake is at least this many times rarer than its word
+_ENDS, _MODIFIERS = 0.25, 3
 _FULL_CATALOGUE = 5_000  # titles; among so many, a word that none has is suspect anyway
 
 
@@ -32,7 +33,7 @@ def learn_spelling(usage: Usage, listed: Collection[str]) -> Spelling:
         elif word not in right and pairs[pair] >= _RARER * counts[word] and pair[-2] != " ":
             mistakes[word] = pair
     mistakes = {word: mistakes.get(meant, meant) for word, meant in mistakes.items()}
-    return Spelling(dict(counts), mistakes, compounds, _letters_between(counts))
+    return Spelling(dict(counts), mistakes, compounds, _letters_between(counts), _things(usage))
 
 
 def _misspellings(usage: Usage, right: set[str]) -> dict[str, str]:
@@ -41,11 +42,10 @@ def _misspellings(usage: Usage, right: set[str]) -> dict[str, str]:
     for (word, meant), shared in zip(suspects, usage.share_a_product(suspects), strict=True):
         if shared:
             mistakes.setdefault(word, meant)
-    if sum(map(bool, usage.titles)) >= _FULL_CATALOGUE:
-        for word, meant in suspects:
-            unheard_of = len(word) > 4 and usage.counts[word] <= 2 and not usage.in_titles[word]
-            if unheard_of and meant in right and OSA.distance(word, meant) == 1:
-                mistakes.setdefault(word, meant)
+    doubtful = unheard_of(usage)
+    for word, meant in suspects:
+        if word in doubtful and len(word) > 4 and meant in right and OSA.distance(word, meant) == 1:
+            mistakes.setdefault(word, meant)
     return mistakes
 
 
@@ -53,7 +53,7 @@ def _suspects(counts: Counter[str], right: set[str]) -> Iterator[tuple[str, str]
     """(rare word, common word spelt nearly like it), the nearest and commonest first."""
     by_key: dict[str, list[str]] = defaultdict(list)
     for word, count in counts.items():
-        if count >= _RARER and 3 <= len(word) <= LONGEST:
+        if count > 1 and 3 <= len(word) <= LONGEST:
             for key in _keys(word):
                 by_key[key].append(word)
     for word, count in counts.items():
@@ -63,11 +63,16 @@ def _suspects(counts: Counter[str], right: set[str]) -> Iterator[tuple[str, str]
         ranked = sorted(
             (OSA.distance(word, other), -counts[other], other)
             for other in near
-            if counts[other] >= _RARER * count
+            if counts[other] >= count * (2 if _is_plain_slip(word, other) else _RARER)
         )
         if all(stem(other) != stem(word) for *_, other in ranked):
             allowed = 1 if len(word) < 5 else 2 if len(word) < 9 else 3
             yield from ((word, other) for slips, _, other in ranked[:4] if slips <= allowed)
+
+
+def _is_plain_slip(word: str, other: str) -> bool:
+    """Long words that begin alike are seldom one slip apart by chance."""
+    return len(word) > 6 and word[0] == other[0] and OSA.distance(word, other) == 1
 
 
 def _keys(word: str) -> set[str]:
@@ -84,6 +89,33 @@ def _split_words(usage: Usage) -> Counter[str]:
             if first + second in usage.counts and first.isascii():
                 pairs[f"{first} {second}"] += weight
     return pairs
+
+
+def _things(usage: Usage) -> list[str]:
+    """Words that often end a query, after many different words."""
+    uses = Counter(word for words in usage.queries for word in words if len(words) > 1)
+    ends = Counter((words[-2], words[-1]) for words in usage.queries if len(words) > 1)
+    anywhere, last, modifiers = Counter[str](), Counter[str](), Counter[str]()
+    for word, count in uses.items():
+        anywhere[stem(word)] += count
+    for (modifier, word), count in ends.items():
+        last[stem(word)] += count
+        modifiers[stem(word)] += usage.counts[modifier] >= _RARER
+    return sorted(
+        word
+        for word, count in last.items()
+        if word.isalpha() and count >= _ENDS * anywhere[word] and modifiers[word] >= _MODIFIERS
+    )
+
+
+def unheard_of(usage: Usage) -> set[str]:
+    """Words that a full catalogue lacks and hardly anyone types. Most are mistakes."""
+    if sum(map(bool, usage.titles)) < _FULL_CATALOGUE:
+        return set()
+    in_titles = set(map(stem, usage.in_titles))
+    return {
+        w for w, n in usage.counts.items() if n <= 2 and len(w) > 3 and stem(w) not in in_titles
+    }
 
 
 def _letters_between(words: Iterable[str]) -> dict[str, str]:

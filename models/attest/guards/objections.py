@@ -25,6 +25,8 @@ def objection(query: Facts, rewrite: Facts) -> str | None:
         return "accessory"
     if _opposed(query, rewrite):
         return "kind"
+    if _is_for(query, rewrite) or _is_for(rewrite, query):
+        return "product"
     return None
 
 
@@ -68,6 +70,11 @@ def _opposed(query: Facts, rewrite: Facts) -> bool:
     """Does the rewrite trade a word for its counterpart: indoor for outdoor, vitamin c for d?"""
     lost, gained = query.contrasts - rewrite.contrasts, rewrite.contrasts - query.contrasts
     return bool(lost and gained and _groups(lost) & _groups(gained))
+
+
+def _is_for(one: Facts, other: Facts) -> bool:
+    """Does one name a thing that merely goes with the other's, as a curtain rod with a curtain?"""
+    return one.is_thing and other.head in one.words and one.head not in other.words
 
 
 def _groups(contrasts: frozenset[str]) -> set[str]:

@@ -10,7 +10,7 @@ from ....graph.text import normal_form
 from .tokens import stem, tokens
 
 _BUILT_IN = Path(__file__).with_name("words.toml")
-_PLAIN = ("brands", "not_brands", "fillers", "by", "editions")
+_PLAIN = ("brands", "not_brands", "fillers", "links", "wrappers", "by", "editions")
 _MEANINGS = ("numbers", "units", "sizes", "audiences", "colours", "accessories")
 _NEGATIONS = ("before", "after", "prefixes", "suffixes", "words", "exceptions")
 

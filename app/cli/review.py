@@ -1,0 +1,178 @@
+"""Commands that propose rules and decide on them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from ...graph.rules import STATES, Rule, State
+from ...ingest.options import Reading
+from ..workspace import Workspace
+from .common import example, json_option, print_json, print_reports, print_table, with_workspace
+from .export import output_option, write_text
+from .groups import nearkin
+from .reading import query_options, sheet_options
+
+_CONFIDENCE = click.FloatRange(0, 1)
+_state_option = click.option(
+    "--state",
+    type=click.Choice([*STATES, "all"]),
+    default="proposed",
+    show_default=True,
+    callback=lambda _, __, state: None if state == "all" else state,
+    help="Which rules.",
+)
+
+
+@nearkin.group(epilog=example("nearkin review propose", "nearkin review approve --above 0.8"))
+def review() -> None:
+    """Propose rewrite rules, and approve, edit or reject them."""
+
+
+@review.command(
+    epilog=example("nearkin review propose", "nearkin review propose --file zero-results.csv")
+)
+@click.option("--file", help="Queries to use in place of the log's: a list, or a report.")
+@click.option(
+    "--limit", type=click.IntRange(1), default=200, show_default=True, help="How many queries."
+)
+@click.option(
+    "--top", type=click.IntRange(1), default=1, show_default=True, help="Rules for each query."
+)
+@click.option("--min-confidence", type=_CONFIDENCE, default=0.0, help="Propose nothing less sure.")
+@click.option(
+    "--max-searches",
+    type=click.IntRange(0),
+    help="Leave alone a query that the log has more often.  [default: from the log]",
+)
+@query_options
+@json_option
+@with_workspace
+def propose(
+    workspace: Workspace,
+    file: str | None,
+    limit: int,
+    top: int,
+    min_confidence: float,
+    max_searches: int | None,
+    reading: Reading,
+    as_json: bool,
+) -> None:
+    """Propose rules for the log's rare queries, or for a file's, busiest first."""
+    rules = workspace.review.propose(
+        file,
+        reading=reading,
+        limit=limit,
+        top=top,
+        min_confidence=min_confidence,
+        max_searches=max_searches,
+    )
+    _print(rules, as_json, "Nothing to propose: no undecided rare query has a safe rewrite.")
+
+
+@review.command("list", epilog=example("nearkin review list --state approved"))
+@_state_option
+@click.option("--limit", type=click.IntRange(1), help="Only the first so many.")
+@json_option
+@with_workspace
+def list_rules(workspace: Workspace, state: State | None, limit: int | None, as_json: bool) -> None:
+    """List rules with their evidence, busiest query first."""
+    _print(workspace.review.rules(state, limit), as_json, "No such rules. See `nearkin review -h`.")
+
+
+@review.command(
+    epilog=example("nearkin review approve r5d41402abc4b", "nearkin review approve --above 0.8")
+)
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--above", type=_CONFIDENCE, help="Every proposal with this confidence or more.")
+@json_option
+@with_workspace
+def approve(workspace: Workspace, ids: tuple[str, ...], above: float | None, as_json: bool) -> None:
+    """Approve rules. They lead their query's rewrites, and are exported."""
+    if bool(ids) == (above is not None):
+        raise click.UsageError("Give either the ids of rules or --above.")
+    review = workspace.review
+    rules = review.approve(*ids) if above is None else review.approve_above(above)
+    _print(rules, as_json, "No proposed rule is that sure.")
+
+
+@review.command(epilog=example("nearkin review reject r5d41402abc4b"))
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@json_option
+@with_workspace
+def reject(workspace: Workspace, ids: tuple[str, ...], as_json: bool) -> None:
+    """Reject rules. They are never proposed or answered again."""
+    _print(workspace.review.reject(*ids), as_json)
+
+
+@review.command(epilog=example("nearkin review reopen r5d41402abc4b"))
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@json_option
+@with_workspace
+def reopen(workspace: Workspace, ids: tuple[str, ...], as_json: bool) -> None:
+    """Take decisions back."""
+    _print(workspace.review.reopen(*ids), as_json)
+
+
+@review.command(epilog=example('nearkin review edit r5d41402abc4b "cordless drill"'))
+@click.argument("id")
+@click.argument("rewrite")
+@json_option
+@with_workspace
+def edit(workspace: Workspace, id: str, rewrite: str, as_json: bool) -> None:
+    """Approve another rewrite for a rule's query, and reject the one that it had."""
+    _print([workspace.review.edit(id, rewrite)], as_json)
+
+
+@review.command(epilog=example('nearkin review add "weed eater" "string trimmer"'))
+@click.argument("query")
+@click.argument("rewrite")
+@json_option
+@with_workspace
+def add(workspace: Workspace, query: str, rewrite: str, as_json: bool) -> None:
+    """Approve a rule of your own."""
+    _print([workspace.review.add(query, rewrite)], as_json)
+
+
+@review.command(epilog=example("nearkin review sheet --output queue.csv"))
+@_state_option
+@output_option
+@with_workspace
+def sheet(workspace: Workspace, state: State | None, output: Path | None) -> None:
+    """Write rules as CSV, to be decided in a spreadsheet and imported."""
+    write_text(workspace.review.sheet(state), output)
+
+
+@review.command("import", epilog=example("nearkin review import queue.xlsx"))
+@click.argument("file")
+@sheet_options
+@json_option
+@with_workspace
+def import_sheet(workspace: Workspace, file: str, reading: Reading, as_json: bool) -> None:
+    """Store a sheet's decisions: approve or reject. A changed rewrite is an edit."""
+    print_reports([workspace.review.import_sheet(file, reading=reading)], as_json)
+
+
+def _print(rules: Sequence[Rule], as_json: bool, if_none: str = "") -> None:
+    if as_json:
+        for rule in rules:
+            print_json(rule.as_dict())
+    elif not rules:
+        click.echo(if_none, err=True)
+    else:
+        headers = ["ID", "State", "Query", "Searches", "Rewrite", "Confidence", "Leads to"]
+        print_table(headers, map(_row, rules))
+
+
+def _row(rule: Rule) -> list[str]:
+    confidence = "" if rule.confidence is None else f"{rule.confidence:.2f}"
+    product = rule.products[0][:40] if rule.products else ""
+    return [
+        rule.id,
+        rule.state,
+        rule.query,
+        f"{rule.searches:,}",
+        rule.rewrite,
+        confidence,
+        product,
+    ]

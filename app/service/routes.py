@@ -1,0 +1,119 @@
+"""The routes. They return ready-made responses, so the schemas describe them at no cost."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Annotated, Any
+
+from fastapi import Depends, FastAPI, HTTPException, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPBearer
+
+from ...graph.errors import NearkinError
+from ..workflows import serving
+from ..workspace import Workspace
+from . import schemas
+
+_ERRORS: dict[int | str, dict[str, Any]] = {
+    status: {"model": schemas.Error} for status in (400, 401, 404, 413, 422, 503)
+}
+
+
+class _Model:
+    """Runs work that needs one of the models, without stalling other requests while it loads."""
+
+    def __init__(self, workspace: Workspace, load: Callable[[], object]) -> None:
+        self._snapshot = workspace.home.snapshot
+        self._load = load
+        self._loaded: dict[str, str] | None = None
+        with suppress(NearkinError):  # it may be trained later
+            load()
+
+    async def respond(self, work: Callable[[], Any], quick: bool = False) -> JSONResponse:
+        """Quick work stays on the event loop: handing it to a thread would cost as much again."""
+        try:
+            if (served := self._snapshot.served()) != self._loaded:
+                await run_in_threadpool(self._load)
+                self._loaded = served
+        except NearkinError as error:
+            raise HTTPException(503, str(error)) from error
+        return JSONResponse(work() if quick else await run_in_threadpool(work))
+
+
+def create_app(workspace: Workspace, needs_token: bool = False) -> FastAPI:
+    app = FastAPI(
+        title="nearkin",
+        version=version("nearkin"),
+        docs_url=None,  # the two viewers load their scripts from another site
+        redoc_url=None,
+        responses=_ERRORS,
+        # The gate checks the token. This tells OpenAPI's readers to send one.
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if needs_token else [],
+        exception_handlers={RequestValidationError: _invalid, NearkinError: _refused},
+    )
+    _add_rewriting(app, workspace)
+    _add_documents(app, workspace)
+
+    @app.get("/health", response_model=schemas.Health)
+    async def health() -> JSONResponse:
+        """200 once the workspace has a model, 503 before."""
+        served = workspace.home.snapshot.served()
+        ready = "attest" in served or "snuh" in served
+        content = {"status": "ok" if ready else "no model", "serving": served}
+        return JSONResponse(content, 200 if ready else 503)
+
+    return app
+
+
+def _add_rewriting(app: FastAPI, workspace: Workspace) -> None:
+    model = _Model(workspace, lambda: serving.rewriter(workspace.home).model.warm_up())
+
+    def answers(texts: list[str], asked: schemas.OneQuery | schemas.Queries) -> list[Any]:
+        found = workspace.rewrite(
+            texts, top=asked.top, raw=asked.raw, min_confidence=asked.min_confidence
+        )
+        return [answer.as_dict() for answer in found]
+
+    @app.get("/rewrite", response_model=schemas.Answer)
+    async def rewrite(asked: Annotated[schemas.OneQuery, Query()]) -> JSONResponse:
+        """One query's rewrites, or why it has none."""
+        return await model.respond(lambda: answers([asked.query], asked)[0], quick=True)
+
+    @app.post("/rewrite", response_model=list[schemas.Answer])
+    async def rewrite_batch(asked: schemas.Queries) -> JSONResponse:
+        """An answer for each query, in order."""
+        return await model.respond(lambda: answers(asked.queries, asked))
+
+
+def _add_documents(app: FastAPI, workspace: Workspace) -> None:
+    model = _Model(workspace, lambda: workspace.encode([]))
+
+    def neighbors(wanted: schemas.Wanted, top: int) -> dict[str, Any]:
+        try:
+            return workspace.similar(wanted.text, id=wanted.id, top=top).as_dict()
+        except NearkinError as error:
+            by_id = wanted.id is not None and wanted.text is None
+            raise HTTPException(404 if by_id else 422, str(error)) from error
+
+    @app.get("/similar", response_model=schemas.Similar)
+    async def similar(asked: Annotated[schemas.OneDocument, Query()]) -> JSONResponse:
+        """The documents nearest to a text, or to a stored document."""
+        return await model.respond(lambda: neighbors(asked, asked.top))
+
+    @app.post("/similar", response_model=list[schemas.Similar])
+    async def similar_batch(asked: schemas.Documents) -> JSONResponse:
+        """An answer for each document, in order."""
+        return await model.respond(lambda: [neighbors(d, asked.top) for d in asked.documents])
+
+
+async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+    """FastAPI's own answer repeats the input, which may be huge or not be text."""
+    first = error.errors()[0]
+    where = ".".join(ascii(part).strip("'")[:50] for part in first["loc"])
+    return JSONResponse({"detail": f"{where}: {first['msg']}."}, 422)
+
+
+async def _refused(_: Request, error: NearkinError) -> JSONResponse:
+    return JSONResponse({"detail": str(error)}, 422)

@@ -1,0 +1,54 @@
+"""The workspace's files that can hold a shopper's query: kept models, rejected rows and results."""
+
+import csv
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ...graph.errors import NearkinError
+from ...graph.text import normal_form
+from ...models import storage
+from ..home import Home
+
+Matcher = Callable[[str], bool]  # of a text in normal form
+
+
+def telling_models(home: Home, matches: Matcher) -> dict[Path, list[str]]:
+    """The kept query models that know a matching query, with those queries."""
+    telling = {}
+    for folder in home.snapshot.kept("attest"):
+        try:
+            if found := list(filter(matches, storage.load(folder, "known")[1]["queries"])):
+                telling[folder] = found
+        except NearkinError:  # nobody can say what a damaged one holds
+            telling[folder] = []
+    return telling
+
+
+def scrub_files(home: Home, matches: Matcher, dry_run: bool) -> list[Path]:
+    """Rejected rows that match are taken out. A result that holds a match is deleted."""
+    scrubbed = []
+    for path in sorted(home.folder.glob("rejects/*.csv")):
+        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+            rows = list(csv.reader(file))
+        kept = rows[:1] + [row for row in rows[1:] if not matches(normal_form("".join(row[-1:])))]
+        if len(kept) < len(rows):
+            scrubbed.append(path)
+            if not dry_run:
+                with path.open("w", encoding="utf-8-sig", newline="") as file:
+                    csv.writer(file).writerows(kept)
+    for path in sorted(home.folder.glob("results/*.json")):
+        if any(matches(normal_form(text)) for text in _texts(json.loads(path.read_bytes()))):
+            scrubbed.append(path)
+            if not dry_run:
+                path.unlink()
+    return scrubbed
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _texts(part)

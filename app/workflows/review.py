@@ -1,0 +1,139 @@
+"""From proposed rules to decisions to a search engine's file: what `Workspace.review` offers."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from ...graph.errors import NearkinError
+from ...graph.rules import STATES, Rule, State
+from ...graph.store import rules, searches
+from ...ingest.options import AS_FOUND, Reading, Source
+from ...ingest.report import Report
+from ...ingest.review_sheets import as_sheet, read_decisions
+from ..exports import Export, export, format_named
+from ..home import Home
+from .review_proposals import propose
+from .review_written import sheet_rules, written
+from .serving import serve_rules
+
+
+class Review:
+    """Each decision is stored in Neo4j and, before the call returns, obeyed by `rewrite`."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    def propose(
+        self,
+        queries: Source | None = None,
+        *,
+        reading: Reading = AS_FOUND,
+        limit: int = 200,
+        top: int = 1,
+        min_confidence: float = 0.0,
+        max_searches: int | None = None,
+    ) -> list[Rule]:
+        """Propose `top` rules each for the `limit` busiest of the log's rare queries, or a file's.
+
+        Queries with a decision, or with more than `max_searches` in the log, are left alone.
+        """
+        with self._home.locked():
+            return propose(self._home, queries, reading, limit, top, min_confidence, max_searches)
+
+    def rules(self, state: State | None = None, limit: int | None = None) -> list[Rule]:
+        """The busiest query's first."""
+        if state not in (None, *STATES):
+            raise NearkinError(f"There is no state {state!r}. Choose from {', '.join(STATES)}.")
+        return rules.listed(self._home.database(), state, limit) if self._home.has_database else []
+
+    def counts(self) -> dict[str, int]:
+        """The number of rules in each state."""
+        stored = rules.counts(self._home.database()) if self._home.has_database else {}
+        return {state: stored.get(state, 0) for state in STATES}
+
+    def approve(self, *ids: str) -> list[Rule]:
+        return self._move(ids, "approved")
+
+    def reject(self, *ids: str) -> list[Rule]:
+        return self._move(ids, "rejected")
+
+    def reopen(self, *ids: str) -> list[Rule]:
+        """Take decisions back."""
+        return self._move(ids, "proposed")
+
+    def approve_above(self, confidence: float) -> list[Rule]:
+        """Approve every proposed rule with at least this confidence."""
+        if not 0 <= confidence <= 1:
+            raise NearkinError(f"A confidence of {confidence} is not between 0 and 1. Try 0.8.")
+        with self._home.locked():
+            sure = [r for r in self.rules("proposed") if (r.confidence or -1) >= confidence]
+            return self._store([_decided(rule, "approved") for rule in sure])
+
+    def add(self, query: str, rewrite: str) -> Rule:
+        """Approve a rule of one's own. The guards do not apply to it."""
+        with self._home.locked():
+            [rule] = self._stored_or_new([written(query, rewrite)])
+            return self._store([_decided(rule, "approved")])[0]
+
+    def edit(self, id: str, rewrite: str) -> Rule:
+        """Approve another rewrite for the rule's query, and reject the one that it had."""
+        with self._home.locked():
+            [old] = self._named([id])
+            [new] = self._stored_or_new([written(old.query, rewrite, old.searches)])
+            return self._store([_decided(old, "rejected"), _decided(new, "approved")])[-1]
+
+    def sheet(self, state: State | None = "proposed") -> str:
+        """CSV text for a spreadsheet, with a `decision` column to fill in."""
+        return as_sheet(self.rules(state))
+
+    def import_sheet(self, sheet: Source, *, reading: Reading = AS_FOUND) -> Report:
+        """Store a sheet's decisions. A changed rewrite is an edit; a row with no id, a new rule."""
+        decisions, report = read_decisions(sheet, reading)
+        with self._home.locked():
+            began = rules.find(self._home.database(), [decision.id for decision in decisions])
+            wanted = sheet_rules(decisions, began, report)
+            known = self._stored_or_new(wanted)
+            pairs = zip(known, wanted, strict=True)
+            stored = self._store([_decided(rule, asked.state) for rule, asked in pairs])
+        approved = sum(rule.state == "approved" for rule in stored)
+        report.note(f"Approved {approved:,} rules, and rejected {len(stored) - approved:,}.")
+        return report
+
+    def export(self, format: str = "querqy", *, limit: int | None = None) -> Export:
+        """The approved rules as an engine's file. `limit` replaces the engine's usual limit."""
+        form, approved = format_named(format), self.rules("approved")
+        needs_log = form.matches_inside and approved
+        counts = searches.query_counts(self._home.database()) if needs_log else {}
+        return export(approved, form, sorted(counts, key=lambda q: (-counts[q], q)), limit)
+
+    def _move(self, ids: Sequence[str], state: State) -> list[Rule]:
+        with self._home.locked():
+            return self._store([_decided(rule, state) for rule in self._named(ids)])
+
+    def _named(self, ids: Sequence[str]) -> list[Rule]:
+        found = rules.find(self._home.database(), ids) if self._home.has_database else {}
+        if unknown := [id for id in ids if id not in found]:
+            raise NearkinError(
+                f"There is no rule {unknown[0]!r}. `nearkin review list` shows their ids."
+            )
+        return [found[id] for id in ids]
+
+    def _stored_or_new(self, wanted: Sequence[Rule]) -> list[Rule]:
+        database = self._home.database()
+        found = rules.find(database, [rule.id for rule in wanted])
+        new = [rule._replace(state="proposed") for rule in wanted if rule.id not in found]
+        found |= {rule.id: rule for rule in rules.with_evidence(database, new)}
+        return [found[rule.id] for rule in wanted]
+
+    def _store(self, changed: Sequence[Rule]) -> list[Rule]:
+        latest = list({rule.id: rule for rule in changed}.values())
+        if latest:
+            rules.save(self._home.database(), latest)
+            serve_rules(self._home)
+        return latest
+
+
+def _decided(rule: Rule, state: State) -> Rule:
+    """Saying the same again keeps the time of the decision."""
+    if rule.state == state:
+        return rule
+    return rule._replace(state=state, decided=None if state == "proposed" else datetime.now(UTC))

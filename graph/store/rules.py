@@ -1,0 +1,85 @@
+"""Rewrite rules in the graph. They hold their texts themselves, so they outlive logs and models."""
+
+from collections.abc import Sequence
+
+from neo4j import Record, Transaction
+
+from ..rules import Rule, State
+from .database import BATCH, Database
+
+_LIST = """
+MATCH (r:RewriteRule) WHERE $state IS NULL OR r.state = $state
+RETURN properties(r)
+ORDER BY r.searches DESC, r.query, coalesce(r.confidence, 2) DESC, r.rewrite
+LIMIT $limit
+"""
+_FIND = "MATCH (r:RewriteRule) WHERE r.id IN $ids RETURN properties(r)"
+_COUNT = "MATCH (r:RewriteRule) RETURN r.state, count(*)"
+_SAVE = """
+UNWIND $rows AS row
+MERGE (r:Nearkin:RewriteRule {id: row.id})
+SET r = row
+"""
+_DELETE = "UNWIND $rows AS id MATCH (r:RewriteRule {id: id}) DELETE r"
+_EVIDENCE = """
+UNWIND $pairs AS pair
+OPTIONAL MATCH (q:Query {text: pair[0]})
+OPTIONAL MATCH (r:Query {text: pair[1]})
+RETURN pair[0], pair[1], coalesce(q.count, 0), coalesce(r.count, 0),
+       COLLECT {
+         MATCH (r)-[e:LED_TO]->(p:Product)
+         RETURN coalesce(p.title, toString(p.id)) ORDER BY e.count DESC, p.title IS NULL, p.id
+         LIMIT 3
+       },
+       COUNT { (q)-[:LED_TO]->(:Product)<-[:LED_TO]-(r) }
+"""
+
+
+def listed(database: Database, state: State | None = None, limit: int | None = None) -> list[Rule]:
+    """The rules of the busiest queries first."""
+    most = 2**31 - 1 if limit is None else limit
+    return list(map(_rule, database.stream(_LIST, state=state, limit=most)))
+
+
+def find(database: Database, ids: Sequence[str]) -> dict[str, Rule]:
+    return {rule.id: rule for rule in map(_rule, database.stream(_FIND, ids=list(ids)))}
+
+
+def counts(database: Database) -> dict[str, int]:
+    return {record[0]: record[1] for record in database.read(_COUNT)}
+
+
+def save(database: Database, rules: Sequence[Rule], deleting: Sequence[str] = ()) -> None:
+    """Each rule replaces the one with its id. Up to a batch, the change is one transaction."""
+    rows = [{"id": rule.id, **rule._asdict(), "products": [*rule.products]} for rule in rules]
+
+    def write(transaction: Transaction) -> None:
+        transaction.run(_DELETE, rows=list(deleting))
+        transaction.run(_SAVE, rows=rows[:BATCH])
+
+    database.transact(write)
+    database.write_rows("Saving rules", _SAVE, rows[BATCH:])
+
+
+def with_evidence(database: Database, rules: Sequence[Rule]) -> list[Rule]:
+    """The rules, with what the log says about their two queries."""
+    pairs = [[rule.query, rule.rewrite] for rule in rules]
+    known = {(row[0], row[1]): row[2:] for row in database.stream(_EVIDENCE, pairs=pairs)}
+    described = []
+    for rule in rules:
+        searches, rewrite_searches, products, shared = known[rule.query, rule.rewrite]
+        described.append(
+            rule._replace(
+                searches=rule.searches or searches,
+                rewrite_searches=rewrite_searches,
+                products=tuple(products),
+                shared_products=shared,
+            )
+        )
+    return described
+
+
+def _rule(record: Record) -> Rule:
+    stored = {name: value for name, value in record[0].items() if name in Rule._fields}
+    decided = stored["decided"].to_native() if "decided" in stored else None
+    return Rule(**stored)._replace(products=tuple(stored["products"]), decided=decided)
