@@ -51,6 +51,23 @@ def print_evaluation(figures: dict[str, Any]) -> None:
         ["F1 by kind of query", *(f"{kind} ({figures['kinds'][kind]:,})" for kind in kinds)],
         ([m["label"], *(f"{m['f1_by_kind'][kind]:.1f}" for kind in kinds)] for m in methods),
     )
+    if "trust" in figures:
+        _print_trust(figures["trust"]["guarded"], figures["trust"]["queries"])
+
+
+def _print_trust(guarded: dict[str, Any], queries: int) -> None:
+    click.echo(
+        f"\nWith the guards, on all {queries:,} held-out queries "
+        f"(expected calibration error {guarded['calibration_error']:.3f}):"
+    )
+    print_table(
+        ["--min-confidence", "Queries answered", "First rewrite shares a product"],
+        (
+            [f"{row['min_confidence']:g}", f"{row['coverage']:.0%}", f"{row['precision']:.0%}"]
+            for row in guarded["by_minimum"]
+            if row["coverage"]
+        ),
+    )
 
 
 def _interval(estimate: dict[str, float]) -> str:

@@ -15,7 +15,10 @@ from ...models.attest.answers import Answer
 from ...models.attest.baselines import OURS, USUAL
 from ...models.attest.comparison import check_names, compare
 from ...models.attest.evaluation import FEWEST, Trial
+from ...models.attest.guards.shop import Guards
 from ...models.attest.model import Model
+from ...models.attest.reliability import reliability
+from ...models.attest.rewriter import Rewriter
 from ...models.ranks import ALONE, Rank
 from ..home import Home
 from . import serving
@@ -116,6 +119,9 @@ class Attest:
         self, trial: Trial, models: Sequence[str], training: Training, model: Model | None
     ) -> Figures:
         figures = compare(trial, models, training.settings(), model) | self._stamp()
+        if model:
+            rewriter = Rewriter(model, Guards.learn(trial.known, word_lists(self._home)))
+            figures["trust"] = reliability(rewriter, trial.known, trial.all_held_out)
         self._home.save_result(EVALUATION, figures)
         return figures
 

@@ -37,7 +37,7 @@ class Trial:
         size = len(graph.queries)
         share = min(0.2 if size < 10_000 else 0.1, MOST / max(size, 1))
         data = split(graph, lots(graph.queries, f"test {seed}") < share)
-        self.known = data.known
+        self.known, self.all_held_out = data
         # The others score zero for every method and at best, so they would change no percentage.
         self.held_out = data.held_out.keeping(np.flatnonzero(data.answerable))
         self._known_top = metrics.top_products(self.known.counts)

@@ -125,7 +125,8 @@ class Selector:
         passing = self.guards.signatures[rows] == query.signature
         passing &= ranking.relevant >= FLOOR
         passing &= self.flags[rows] & (barred | MISSPELT) == 0
-        passing &= _is_focused(ranking)
+        # A busy query such as "video games" shares a stray click with everything.
+        passing &= ranking.focus >= _FOCUS * ranking.focus.max()
         order = (-ranking.relevant).argsort(kind="stable")
         places = order[passing[order]]
         found = list(zip(places.tolist(), rows[places].tolist(), strict=True))
@@ -136,16 +137,6 @@ class Selector:
         if case.mended.text != case.text and not self.flags[case.meant] & barred:
             return [(place, case.meant) for place in np.flatnonzero(rows == case.meant)] + found
         return found
-
-
-def _is_focused(ranking: Ranking) -> np.ndarray:
-    """Per candidate: do its shoppers mostly want what this query's do?
-
-    A busy query such as "video games" shares a stray click with everything.
-    """
-    found = ranking.found
-    focus = np.bincount(found.edge_queries, ranking.wanted[found.edge_products] * found.edge_shares)
-    return focus >= _FOCUS * focus.max()
 
 
 def _near_copy(wording: str, others: Sequence[str]) -> int | None:
