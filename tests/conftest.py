@@ -110,3 +110,16 @@ class Nearkin:
 @pytest.fixture(scope="session")
 def nearkin():
     return Nearkin()
+
+
+@pytest.fixture(scope="session")
+def torchrun():
+    """Runs two ranks, on loopback."""
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+
+    def run(*arguments):
+        line = [*launcher, *loopback, *map(str, arguments)]
+        return subprocess.run(line, capture_output=True, text=True, timeout=300)
+
+    return run

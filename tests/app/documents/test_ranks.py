@@ -1,8 +1,5 @@
 """Two processes under torchrun, on gloo."""
 
-import subprocess
-import sys
-
 import numpy as np
 
 DIES_WHILE_TRAINING = """
@@ -20,14 +17,7 @@ with listening(Dying()):
 """
 
 
-def torchrun(*arguments):
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    line = [*launcher, *loopback, *map(str, arguments)]
-    return subprocess.run(line, capture_output=True, text=True, timeout=300)
-
-
-def test_two_ranks_share_the_work_and_one_publishes(workspace, articles):
+def test_two_ranks_share_the_work_and_one_publishes(workspace, articles, torchrun):
     workspace.documents.add(articles)
     result = torchrun("-m", "nearkin.app.cli", "train", "snuh", "--bits", 32)
     assert result.returncode == 0, result.stderr
@@ -39,7 +29,7 @@ def test_two_ranks_share_the_work_and_one_publishes(workspace, articles):
     assert np.mean([article.labels == neighbor.labels for article, neighbor in found]) > 0.98
 
 
-def test_a_rank_that_dies_leaves_the_last_model_whole(trained, tmp_path):
+def test_a_rank_that_dies_leaves_the_last_model_whole(trained, torchrun, tmp_path):
     state = "MATCH (m:Model), (d:Document) RETURN m.id, m.complete, d.id, d.code ORDER BY d.id"
     before = list(trained.cypher(state)), trained.home.snapshot.served(), trained.similar("refund")
     (script := tmp_path / "dying.py").write_text(DIES_WHILE_TRAINING)
