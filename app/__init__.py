@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from ..graph.errors import NearkinError as NearkinError
     from ..graph.rules import Rule as Rule
     from ..ingest.options import Reading as Reading
+    from ..models.attest.theory.simulation import Simulation as Simulation
     from .workflows.attest_options import Training as Training
     from .workspace import Workspace as Workspace
 
@@ -16,6 +17,7 @@ _MODULES = {
     "NearkinError": "..graph.errors",
     "Reading": "..ingest.options",
     "Rule": "..graph.rules",
+    "Simulation": "..models.attest.theory.simulation",
     "Training": ".workflows.attest_options",
     "Workspace": ".workspace",
 }

@@ -14,10 +14,11 @@ if TYPE_CHECKING:
     from ..graph.corpus import Document
     from ..models.attest.answers import Answer
     from ..models.snuh.answers import Encoded, Order, Similar
+    from .workflows.analysis import Analysis
     from .workflows.attest import Attest
     from .workflows.documents import Documents
-    from .workflows.kept_models import Models
     from .workflows.forget import Forgotten
+    from .workflows.kept_models import Models
     from .workflows.review import Review
     from .workflows.searches import Searches
 
@@ -65,6 +66,13 @@ class Workspace:
         from .workflows.attest import Attest
 
         return Attest(self.home)
+
+    @cached_property
+    def analysis(self) -> "Analysis":
+        """The AttEST paper's theory: measured on the query model, and simulated."""
+        from .workflows.analysis import Analysis
+
+        return Analysis(self.home)
 
     @cached_property
     def review(self) -> "Review":
@@ -148,6 +156,24 @@ class Workspace:
     def encode(self, documents: "Sequence[Document | str]") -> "list[Encoded]":
         """The binary codes of documents or texts."""
         return self.documents.encode(documents)
+
+    def backup(self, file: str | os.PathLike[str]) -> dict[str, Any]:
+        """Write the whole workspace, less its password, into a zip file. Returns its counts."""
+        from .workflows.backup import backup
+
+        return backup(self.home, Path(file))
+
+    def restore(self, file: str | os.PathLike[str], *, replace: bool = False) -> dict[str, Any]:
+        """Fill the workspace from a backup. Without `replace`, it must be empty."""
+        from .workflows.backup import restore
+
+        return restore(self.home, Path(file), replace)
+
+    def reset(self) -> None:
+        """Remove all that nearkin made, without asking. The word lists stay."""
+        from .workflows.reset import reset
+
+        reset(self.home)
 
     def cypher(
         self, statement: str, parameters: Mapping[str, Any] | None = None, timeout: float = 60

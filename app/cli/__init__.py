@@ -8,8 +8,11 @@ from ...graph.errors import NearkinError
 from ...graph.progress import listening
 
 # Importing a module of commands attaches them to the tree.
+from . import analyze as analyze
 from . import attest as attest
+from . import backup as backup
 from . import database as database
+from . import demo as demo
 from . import documents as documents
 from . import export as export
 from . import forget as forget

@@ -1,0 +1,70 @@
+"""The paper's theory, on the served model and on simulated logs: what `Workspace.analysis` offers."""
+
+import csv
+import os
+from pathlib import Path
+from typing import Any
+
+from ...graph.errors import NearkinError
+from ...graph.progress import advance
+from ...graph.text import MAX_QUERY_LENGTH, normal_form
+from ...models.attest.theory.analysis import analyze
+from ...models.attest.theory.experiment import experiment
+from ...models.attest.theory.simulation import Simulation
+from ...models.attest.theory.simulator import Simulator
+from ...models.attest.theory.trigram_hash import TrigramHash
+from ..home import Home
+from . import serving
+
+ANALYSIS = "attest-analysis"
+Figures = dict[str, Any]
+
+
+class Analysis:
+    """None of this needs Neo4j or torch."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._baseline: TrigramHash | None = None
+
+    def analyze(self, seed: int = 0) -> Figures:
+        """Measure the served model, and keep the figures. docs/theory.md lists them."""
+        name = serving.model_folder(self._home).name
+        figures = {"model": name, **analyze(serving.rewriter(self._home).model, seed)}
+        self._home.save_result(ANALYSIS, figures)
+        return figures
+
+    def figures(self) -> Figures:
+        """The kept figures if they are the served model's, and else new ones."""
+        kept = self._home.result(ANALYSIS)
+        is_current = kept and kept["model"] == serving.model_folder(self._home).name
+        return kept if kept and is_current else self.analyze()
+
+    def baseline(self, query: str, top: int = 5) -> list[tuple[str, float]]:
+        """Trigram Hash's rewrites and their similarities, among the served model's queries."""
+        known, prepared = serving.rewriter(self._home).model.queries, self._baseline
+        if prepared is None or prepared.known is not known:
+            prepared = self._baseline = TrigramHash(known)
+        return prepared.nearest(normal_form(query)[:MAX_QUERY_LENGTH], top)
+
+    def experiment(self, simulation: Simulation, searches: int = 5_000) -> Figures:
+        """What the lemmas predict for the generative model, beside what a run of it measures."""
+        return experiment(simulation, searches)
+
+    def simulate(self, log: str | os.PathLike[str], searches: int, simulation: Simulation) -> None:
+        """Write a new CSV file with a row per search. Memory does not grow with `searches`."""
+        path, done = Path(log), 0
+        try:
+            file = path.open("x", encoding="utf-8", newline="")
+        except FileExistsError as error:
+            raise NearkinError(f"{path} exists. Name a new file, or delete it first.") from error
+        try:
+            with file:
+                writer = csv.writer(file, lineterminator="\n")
+                writer.writerow(["query", "product_id"])
+                for batch in Simulator(simulation).log(searches):
+                    writer.writerows(batch)
+                    advance("Simulating searches", done := done + len(batch), searches)
+        except BaseException:
+            path.unlink()  # half a log would pass for a whole one
+            raise

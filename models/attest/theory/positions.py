@@ -1,0 +1,74 @@
+"""Figure 1 a to c: attention and variance by a trigram's position in its query."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .estimators import Line, Spread, beta_residuals, blue, correlation, explained, listed, means
+
+FEWEST = 30  # queries behind a point
+
+
+class Observed(NamedTuple):
+    """One value for each trigram of each query."""
+
+    positions: np.ndarray  # from 0
+    lengths: np.ndarray  # of its query
+    attention: np.ndarray
+    along: np.ndarray  # <t, p>
+    squares: np.ndarray  # |t|^2
+
+    def where(self, keep: np.ndarray) -> "Observed":
+        return Observed._make(values[keep] for values in self)
+
+
+def by_position(seen: Observed) -> dict[str, Any]:
+    """ "Variance" has two meanings: the paper plots that of the attention *weights*, and its theory
+    concerns that of the trigram *vectors* around the product. Each gets the same treatment."""
+    queries = np.bincount(seen.positions)
+    shown = int((queries >= FEWEST).sum())
+    attention = means(seen.attention, seen.positions)
+    of_weights = means((seen.attention - attention[seen.positions]) ** 2, seen.positions)[:shown]
+    vectors = Spread._make(v[:shown] for v in Spread.of(seen.along, seen.squares, seen.positions))
+    attention, uniform = attention[:shown], _averaged(np.ones(shown), seen)
+
+    def meaning(variances: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
+        predicted, positions = _averaged(weights, seen), np.arange(1, shown + 1)
+        line = Line.through(positions, variances)
+        return {
+            "variance": listed(variances),
+            "line": line._asdict(),
+            "ideal": listed(line.at(positions)),
+            "beta": listed(beta_residuals(variances, line.at(positions))),
+            "blue": listed(predicted),
+            "fit": _fit(attention, predicted, uniform),
+        }
+
+    return {
+        "queries": queries[:shown].tolist(),
+        "attention": listed(attention),
+        "uniform": listed(uniform),
+        "uniform_fit": _fit(attention, uniform, uniform),
+        "alignment": listed(vectors.alignment),
+        "weights": meaning(of_weights, blue(of_weights)),
+        "vectors": meaning(vectors.variance, vectors.weights),
+    }
+
+
+def _averaged(weights: np.ndarray, seen: Observed) -> np.ndarray:
+    """The curve that attention would draw if each query shared it out in these proportions.
+
+    Only long queries reach late positions, so even equal weights give a curve that falls.
+    """
+    last = len(weights) - 1
+    each = weights[np.minimum(np.arange(seen.lengths.max()), last)]
+    shares = each[seen.positions] / each.cumsum()[seen.lengths - 1]
+    return means(shares, seen.positions)[: len(weights)]
+
+
+def _fit(attention: np.ndarray, predicted: np.ndarray, uniform: np.ndarray) -> dict[str, float]:
+    return {
+        "correlation": correlation(attention, predicted),
+        "r2": explained(attention, predicted, float(attention.mean())),
+        "beyond_uniform": explained(attention, predicted, uniform),
+    }
