@@ -2,8 +2,11 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from ..graph.errors import NearkinError
 from ..models.storage import check_format
@@ -11,17 +14,24 @@ from ..models.storage import check_format
 FORMAT = 1
 
 
-def write_json(path: Path, content: dict[str, Any]) -> None:
-    """Readers see the old content or the new, never a part of either."""
+@contextmanager
+def replacing(path: Path, mode: int = 0o666) -> Iterator[Path]:
+    """A file to fill. Readers of `path` see the old content or the new, never a part of either."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    partial = path.with_name(f".{path.name}.{uuid4().hex[:8]}.part")
     try:
-        text = json.dumps({"format": FORMAT, **content}, ensure_ascii=False, indent=1)
-        partial.write_text(text, encoding="utf-8")
+        partial.touch(mode)
+        yield partial
         flush(partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    text = json.dumps({"format": FORMAT, **content}, ensure_ascii=False, indent=1)
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8")
 
 
 def read_json(path: Path) -> dict[str, Any] | None:

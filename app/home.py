@@ -1,6 +1,7 @@
 """A workspace's belongings, which every workflow shares: folder, lock, database and snapshot."""
 
 import os
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -19,24 +20,26 @@ if TYPE_CHECKING:
     from ..graph.local.server import LocalServer
     from ..graph.store.database import Database
 
+DEMO_MARK = "demo.json"
+
 
 class Home:
     """Answering uses the snapshot alone, so the database's modules are imported on first use."""
 
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
-        chosen = folder or os.environ.get("NEARKIN_WORKSPACE") or ".nearkin"
-        self.folder = Path(chosen).expanduser().absolute()
+        self.folder = Path(folder or _usual_folder()).expanduser().absolute()
         if self.folder.is_file():
             raise NearkinError(f"The workspace {self.folder} is a file. Name a folder.")
         self.snapshot = Snapshot(self.folder)
-        self.own_server = Connection.from_environment()
+        is_demo = (self.folder / DEMO_MARK).exists()  # its data must never reach a user's server
+        self.own_server = None if is_demo else Connection.from_environment()
         self._database: Database | None = None
 
     @cached_property
     def local_server(self) -> "LocalServer":
         from ..graph.local.server import LocalServer
 
-        return LocalServer(self.folder / "neo4j")
+        return LocalServer(self.folder / "neo4j", self.command("db stop"))
 
     @property
     def has_database(self) -> bool:
@@ -77,7 +80,7 @@ class Home:
         """Held by whatever writes. It nests, and the system frees it if the process dies."""
         from filelock import Timeout
 
-        self._create()
+        self.create()
         try:
             self._lock.acquire(blocking=False)
         except Timeout:
@@ -87,6 +90,20 @@ class Home:
             yield
         finally:
             self._lock.release()
+
+    def create(self) -> None:
+        if not self.folder.exists():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            # Shoppers' queries and a password do not belong in the repository around them.
+            (self.folder / ".gitignore").write_text("*\n", encoding="utf-8")
+
+    def command(self, words: str) -> str:
+        """A command for a user to type, with --workspace where it needs that."""
+        if self.folder == _usual_folder():
+            return f"nearkin {words}"
+        inside = self.folder.is_relative_to(here := Path.cwd())
+        folder = self.folder.relative_to(here) if inside else self.folder
+        return f"nearkin {words} --workspace {shlex.quote(str(folder))}"
 
     def save_result(self, name: str, result: dict[str, Any]) -> None:
         """Keep figures, such as an evaluation's, for the dashboard."""
@@ -101,14 +118,14 @@ class Home:
 
         return FileLock(self.folder / "workspace.lock")
 
-    def _create(self) -> None:
-        if not self.folder.exists():
-            self.folder.mkdir(parents=True, exist_ok=True)
-            # Shoppers' queries and a password do not belong in the repository around them.
-            (self.folder / ".gitignore").write_text("*\n", encoding="utf-8")
-
     def _local_connection(self, start: bool) -> Connection:
         if not start and self.local_server.process() is None:
-            raise NearkinError("This workspace's Neo4j is not running. Run `nearkin db start`.")
-        self._create()
+            raise NearkinError(
+                f"This workspace's Neo4j is not running. Run `{self.command('db start')}`."
+            )
+        self.create()
         return self.local_server.start()
+
+
+def _usual_folder() -> Path:
+    return Path(os.environ.get("NEARKIN_WORKSPACE") or ".nearkin").expanduser().absolute()

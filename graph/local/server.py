@@ -25,7 +25,8 @@ _PORT_TAKEN = "Address already in use"
 class LocalServer:
     """The server outlives the command that starts it, so that the next one need not wait."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, stop_command: str = "nearkin db stop") -> None:
+        self._stop_command = stop_command
         self.folder = folder.resolve()
         self.password_file = self.folder / "password"
         self._console = self.folder / "logs" / "console.log"
@@ -50,7 +51,7 @@ class LocalServer:
             if self.process() is None or not self._comes_up():
                 self._launch()
                 uri = self.connection().uri
-                say(f"Neo4j is running at {uri}. Stop it with `nearkin db stop`.")
+                say(f"Neo4j is running at {uri}. Stop it with `{self._stop_command}`.")
         return self.connection()
 
     def stop(self) -> bool:

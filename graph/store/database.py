@@ -106,7 +106,7 @@ class Database:
 
     def write_rows(
         self,
-        stage: str,
+        stage: str | None,
         statement: LiteralString,
         rows: Sequence[Any],
         size: int = BATCH,

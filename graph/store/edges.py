@@ -31,12 +31,13 @@ CREATE (q)-[:LED_TO {count: edge[1]}]->(p)
 _ADD_TO_KNOWN = """
 UNWIND $rows AS row
 MATCH (q) WHERE elementId(q) = row[0]
-SET q.count = coalesce(q.count, 0) + row[1]
+SET q.count = coalesce(q.count, 1) + row[1]
 WITH q, row
 UNWIND row[2] AS edge
 MATCH (p) WHERE elementId(p) = edge[0]
 MERGE (q)-[e:LED_TO]->(p)
-SET e.count = coalesce(e.count, 0) + edge[1]
+ON CREATE SET e.count = edge[1]
+ON MATCH SET e.count = coalesce(e.count, 1) + edge[1]
 """
 _SUBTRACT = """
 UNWIND $rows AS row

@@ -11,17 +11,18 @@ from .database import Database
 
 FORMAT = 1
 Subject = Literal["searches", "documents"]
+Work = Literal["reset", "restore"]
 
-_CONSTRAINTS: tuple[LiteralString, ...] = (
-    "CREATE CONSTRAINT nearkin_query IF NOT EXISTS FOR (n:Query) REQUIRE n.text IS UNIQUE",
-    "CREATE CONSTRAINT nearkin_product IF NOT EXISTS FOR (n:Product) REQUIRE n.id IS UNIQUE",
-    "CREATE CONSTRAINT nearkin_trigram IF NOT EXISTS FOR (n:Trigram) REQUIRE n.text IS UNIQUE",
-    "CREATE CONSTRAINT nearkin_document IF NOT EXISTS FOR (n:Document) REQUIRE n.id IS UNIQUE",
-    "CREATE CONSTRAINT nearkin_source IF NOT EXISTS FOR (n:LogSource) REQUIRE n.id IS UNIQUE",
-    "CREATE CONSTRAINT nearkin_batch IF NOT EXISTS FOR (n:LogBatch) REQUIRE n.key IS UNIQUE",
-    "CREATE CONSTRAINT nearkin_rule IF NOT EXISTS FOR (n:RewriteRule) REQUIRE n.id IS UNIQUE",
-)
-_FORMAT = "MATCH (s:Nearkin:Schema) RETURN s.format"
+_UNIQUE: dict[LiteralString, tuple[LiteralString, LiteralString]] = {
+    "nearkin_query": ("Query", "text"),
+    "nearkin_product": ("Product", "id"),
+    "nearkin_trigram": ("Trigram", "text"),
+    "nearkin_document": ("Document", "id"),
+    "nearkin_source": ("LogSource", "id"),
+    "nearkin_batch": ("LogBatch", "key"),
+    "nearkin_rule": ("RewriteRule", "id"),
+}
+_STATE = "MATCH (s:Nearkin:Schema) RETURN s.format, s.unfinished"
 _CLAIM = "MERGE (s:Nearkin:Schema) SET s.format = $format"
 _FOREIGN = """
 MATCH (n:Query|Product|Document|Trigram) WHERE NOT n:Adopted
@@ -33,6 +34,10 @@ WITH n LIMIT $limit
 SET n:Adopted
 RETURN count(n)
 """
+_DISOWN = "MATCH (n:Adopted) WITH n LIMIT $limit REMOVE n:Adopted RETURN count(n)"
+_RELEASE = "MATCH (s:Nearkin:Schema) DELETE s"
+_UNFINISHED = "MATCH (s:Nearkin:Schema) SET s.unfinished = $work"
+_HAS_DATA = "MATCH (n:Query|Product|Document|RewriteRule) WHERE NOT n:Adopted RETURN 1 LIMIT 1"
 _TOUCH = "MATCH (s:Nearkin:Schema) SET s += $versions"
 _VERSION = "MATCH (s:Nearkin:Schema) RETURN s[$subject]"
 _COUNTS = """
@@ -46,11 +51,11 @@ RETURN COUNT { (:Query) } AS queries,
 
 def prepare(database: Database, adopt: bool = False) -> None:
     """Make the database ready for nearkin, unless it is somebody else's or a later nearkin's."""
-    if stored := database.read(_FORMAT):
-        if (found := stored[0][0]) > FORMAT:
+    if state := _state(database):
+        if work := state[1]:
             raise NearkinError(
-                f"The graph has format {found}, and this nearkin reads up to {FORMAT}. "
-                "Upgrade nearkin."
+                f"A {work} of this graph is under way, or was cut short. "
+                f"If none is running, run `nearkin {work}` again."
             )
         return
     if adopt:
@@ -60,9 +65,34 @@ def prepare(database: Database, adopt: bool = False) -> None:
             f"This database has {':'.join(foreign[0][0])} nodes that nearkin did not make. "
             "Choose another with NEO4J_DATABASE, or run `nearkin db adopt` to share them."
         )
-    for constraint in _CONSTRAINTS:
-        database.write(constraint)
+    _constrain(database)
     database.write(_CLAIM, format=FORMAT)
+
+
+def release(database: Database) -> None:
+    """Undo `prepare`."""
+    database.repeat(_DISOWN)
+    for name in _UNIQUE:
+        database.write(f"DROP CONSTRAINT {name} IF EXISTS")
+    database.write(_RELEASE)
+
+
+def is_claimed(database: Database) -> bool:
+    return _state(database) is not None
+
+
+def unfinished(database: Database) -> Work | None:
+    return (_state(database) or (FORMAT, None))[1]
+
+
+def set_unfinished(database: Database, work: Work | None) -> None:
+    """While work is unfinished, `prepare` lets nothing else use the graph."""
+    _constrain(database)  # a reset may have got as far as dropping them
+    database.write(_UNFINISHED, work=work)
+
+
+def has_data(database: Database) -> bool:
+    return bool(database.read(_HAS_DATA))
 
 
 def touch(database: Database, subject: Subject) -> None:
@@ -77,3 +107,21 @@ def version(database: Database, subject: Subject) -> str | None:
 
 def counts(database: Database) -> dict[str, int]:
     return database.read(_COUNTS)[0].data()
+
+
+def _state(database: Database) -> tuple[int, Work | None] | None:
+    for found, work in database.read(_STATE):
+        if found > FORMAT:
+            raise NearkinError(
+                f"The graph has format {found}, and this nearkin reads up to {FORMAT}. "
+                "Upgrade nearkin."
+            )
+        return found, work
+    return None
+
+
+def _constrain(database: Database) -> None:
+    for name, (label, key) in _UNIQUE.items():
+        database.write(
+            f"CREATE CONSTRAINT {name} IF NOT EXISTS FOR (n:{label}) REQUIRE n.{key} IS UNIQUE"
+        )

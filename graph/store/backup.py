@@ -1,0 +1,139 @@
+"""The graph as lines of JSON, and back. It goes by Cypher, so any server and version will do.
+
+Embeddings, trigrams and codes are left out: publishing a model writes them again. So are the
+properties and relationships that nearkin does not use.
+"""
+
+import json
+from base64 import b64decode, b64encode
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Any, LiteralString, NamedTuple
+
+from neo4j.time import DateTime
+
+from ..progress import advance
+from .database import Database
+
+_BYTES_AT_ONCE = 1_000_000
+
+
+class Table(NamedTuple):
+    read: LiteralString  # one column, whose values `write` takes as `$rows`
+    write: LiteralString
+
+
+# In the order of writing. The logs' records come first: with them, `reset` can clear the rest.
+TABLES = {
+    "bookkeeping": Table(
+        "MATCH (n:Nearkin) WHERE NOT n:Model AND NOT n:Schema RETURN [labels(n), properties(n)]",
+        "UNWIND $rows AS row CREATE (n:$(row[0])) SET n = row[1]",
+    ),
+    "versions": Table(
+        "MATCH (s:Nearkin:Schema) RETURN s {.searches, .documents}",
+        "UNWIND $rows AS row MATCH (s:Nearkin:Schema) SET s += row",
+    ),
+    "products": Table(
+        """
+        MATCH (p:Product) WHERE p.id IS NOT NULL
+        RETURN [p.id, p.title, p.brand, p.available, p:Adopted]
+        """,
+        """
+        UNWIND $rows AS row
+        MERGE (p:Product {id: row[0]})
+        SET p.title = row[1], p.brand = row[2], p.available = row[3]
+        WITH p, row WHERE row[4]
+        SET p:Adopted
+        """,
+    ),
+    "queries": Table(
+        """
+        MATCH (q:Query) WHERE q.text IS NOT NULL
+        RETURN [q.text, q.count, q:Adopted,
+                [(q)-[e:LED_TO]->(p:Product) WHERE p.id IS NOT NULL | [p.id, e.count]]]
+        """,
+        """
+        UNWIND $rows AS row
+        MERGE (q:Query {text: row[0]})
+        SET q.count = row[1]
+        FOREACH (_ IN CASE WHEN row[2] THEN [1] END | SET q:Adopted)
+        WITH q, row
+        UNWIND row[3] AS edge
+        MATCH (p:Product {id: edge[0]})
+        MERGE (q)-[e:LED_TO]->(p)
+        SET e.count = edge[1]
+        """,
+    ),
+    "documents": Table(
+        """
+        MATCH (d:Document) WHERE d.id IS NOT NULL
+        RETURN [d {.id, .title, .url, .text, .labels, .split, .digest}, d:Adopted]
+        """,
+        """
+        UNWIND $rows AS row
+        MERGE (d:Document {id: row[0].id})
+        SET d += row[0]
+        WITH d, row WHERE row[1]
+        SET d:Adopted
+        """,
+    ),
+    "neighbors": Table(
+        """
+        MATCH (d:Document)-[e:SIMILAR_TO]->(other:Document) WHERE keys(e) = ['cosine']
+        RETURN [d.id, other.id, e.cosine]
+        """,
+        """
+        UNWIND $rows AS row
+        MATCH (d:Document {id: row[0]}), (other:Document {id: row[1]})
+        CREATE (d)-[:SIMILAR_TO {cosine: row[2]}]->(other)
+        """,
+    ),
+    "links": Table(
+        "MATCH (d:Document)-[:LINKS_TO]->(other:Document) RETURN [d.id, other.id]",
+        """
+        UNWIND $rows AS row
+        MATCH (d:Document {id: row[0]}), (other:Document {id: row[1]})
+        MERGE (d)-[:LINKS_TO]->(other)
+        """,
+    ),
+}
+
+
+def dump(database: Database, table: str) -> Iterator[bytes]:
+    for record in database.stream(TABLES[table].read):
+        yield json.dumps(record[0], default=_tagged).encode() + b"\n"
+
+
+def load(database: Database, table: str, lines: Iterable[bytes], size: int) -> None:
+    """`lines` are those of `dump`, `size` bytes in all."""
+    done = 0
+    for batch in _batches(iter(lines)):
+        rows = [json.loads(line, object_hook=_untagged) for line in batch]
+        database.write_rows(None, TABLES[table].write, rows)
+        done += sum(map(len, batch))
+        advance(f"Restoring {table}", done, size)
+
+
+def _batches(lines: Iterator[bytes]) -> Iterator[list[bytes]]:
+    """By size, not by number: a line may be one edge, or a long document."""
+    batch, size = [], 0
+    for line in lines:
+        batch.append(line)
+        if (size := size + len(line)) > _BYTES_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _tagged(value: object) -> dict[str, str] | str:
+    if isinstance(value, bytes):
+        return {"$bytes": b64encode(value).decode()}
+    if isinstance(value, DateTime):
+        return {"$time": value.to_native().isoformat()}
+    return str(value)  # an adopted node may have a date for a title
+
+
+def _untagged(value: dict[str, Any]) -> Any:
+    if "$bytes" in value:
+        return b64decode(value["$bytes"])
+    return datetime.fromisoformat(value["$time"]) if "$time" in value else value
