@@ -5,7 +5,6 @@ Times are processor seconds. Set OMP_NUM_THREADS=1, so that both sides have one 
 
 import argparse
 import time
-import tracemalloc
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -13,8 +12,10 @@ from typing import TypeVar
 
 import faiss
 import numpy as np
+import psutil
 from scipy.sparse import csr_array, vstack
 
+from nearkin.graph.progress import Listener, listening
 from nearkin.models.snuh.batches import Run
 from nearkin.models.snuh.catalog import Catalog, Entry
 from nearkin.models.snuh.codes import HammingSearch
@@ -32,7 +33,7 @@ from .snuh_dense import train_dense
 
 T = TypeVar("T")
 K, TOP = 25, 100
-SMOOTHED_START = replace(FAITHFUL, smoothed_start=True, epochs=3)
+SMOOTHED_START = replace(FAITHFUL, smoothed_start=True, epochs=3, learning_rate=0.003)
 
 
 def _timed(work: Callable[[], T]) -> tuple[float, T]:
@@ -47,7 +48,7 @@ def training_races() -> Iterator[Race]:
     data, judge = trial.data, (trial.validation or trial.test).judge
 
     def from_scratch(train: Callable[[Neighborhood, Run], Linear]) -> Linear:
-        edges = nearest_neighbors(data.tfidf, range(len(data)), K)
+        edges = nearest_neighbors(data.tfidf, K)
         return train(replace(data, edges=edges), Run(64))
 
     theirs, rival = _timed(lambda: train_dense(data, 64, judge))
@@ -77,7 +78,7 @@ def search_races(documents: int = 1_000_000, queries: int = 300) -> Iterator[Rac
     words = data.counts[:1]
     sides = (
         lambda code: rival.search(code[None], TOP)[0][0].tolist(),
-        lambda code: np.sort(next(search.nearest(code[None], TOP)).distances)[:TOP].tolist(),
+        lambda code: np.sort(search.nearest(code, TOP).distances)[:TOP].tolist(),
         lambda code: [n.distance for n in index.similar(Query(None, words, code), TOP).neighbors],
     )
     # Turn by turn, so that a busy machine slows all three alike. The first turn warms them up.
@@ -92,10 +93,9 @@ def search_races(documents: int = 1_000_000, queries: int = 300) -> Iterator[Rac
 def graph_growth() -> Iterator[list[str]]:
     data, _ = neighborhood_of(corpus("20news").documents)
     yield ["20news", *_graph_figures(data.tfidf, exact=False)]
-    generated = data.vocabulary.tfidf(_blends(data, 200_000))
-    yield ["generated", *_graph_figures(generated[:20_000], exact=None)]
-    yield ["generated", *_graph_figures(generated[:20_000], exact=False)]
-    yield ["generated", *_graph_figures(generated, exact=None)]
+    for documents, exact in [(20_000, None), (20_000, False), (200_000, None)]:
+        generated = data.vocabulary.tfidf(_blends(data, documents))
+        yield ["generated", *_graph_figures(generated, exact)]
 
 
 def _blends(data: Neighborhood, documents: int) -> csr_array:
@@ -111,13 +111,19 @@ def _blends(data: Neighborhood, documents: int) -> csr_array:
     return csr_array(vstack(blocks, format="csr"))
 
 
+class _Memory(Listener):
+    """The whole process's resident memory, looked at after each block."""
+
+    peak = 0
+
+    def advance(self, stage: str, done: int, total: int) -> None:
+        self.peak = max(self.peak, psutil.Process().memory_info().rss)
+
+
 def _graph_figures(tfidf: csr_array, exact: bool | None, sample: int = 500) -> list[str]:
     documents = tfidf.shape[0]
-    seconds, edges = _timed(lambda: nearest_neighbors(tfidf, range(documents), K, exact))
-    tracemalloc.start()  # it slows the search, so it watches the first blocks only
-    nearest_neighbors(tfidf, range(2 * sample), K, exact)
-    peak = tracemalloc.get_traced_memory()[1] + sum(column.nbytes for column in edges)
-    tracemalloc.stop()
+    with listening(memory := _Memory()):
+        seconds, edges = _timed(lambda: nearest_neighbors(tfidf, K, exact=exact))
     recalls = []
     for row, cosines in enumerate(cosine_rows(tfidf[:sample], tfidf)):
         cosines[row] = 0
@@ -127,7 +133,7 @@ def _graph_figures(tfidf: csr_array, exact: bool | None, sample: int = 500) -> l
             recalls.append([min((found >= true[k - 1] - 1e-6).sum() / k, 1) for k in (10, K)])
     search = "exact" if exact is None and documents <= EXACT_UP_TO else "approximate"
     recall = [f"{share:.3f}" for share in np.mean(recalls, axis=0)]
-    return [f"{documents:,}", search, f"{seconds:.1f}", f"{peak / 1e6:.0f}", *recall]
+    return [f"{documents:,}", search, f"{seconds:.1f}", f"{memory.peak / 1e6:.0f}", *recall]
 
 
 def races() -> list[Race]:
@@ -144,7 +150,15 @@ def main() -> None:
     if "search" in chosen:
         print_races(search_races())
     if "graph" in chosen:
-        headers = ["Text", "Documents", "Search", "Seconds", "MB", "Recall@10", "Recall@25"]
+        headers = [
+            "Text",
+            "Documents",
+            "Search",
+            "Seconds",
+            "Process, MB",
+            "Recall@10",
+            "Recall@25",
+        ]
         print_table(headers, graph_growth())
 
 

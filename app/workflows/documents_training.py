@@ -134,7 +134,7 @@ def _update_neighbors(database: Database, ids: list[str], tfidf: csr_array, rank
         digest.update(part.data)
     if all(rank.gather(document_neighbors.built_from(database) == digest.hexdigest())):
         return
-    edges = Edges.joined(rank.gather(nearest_neighbors(tfidf, share(len(ids), rank), k)))
+    edges = nearest_neighbors(tfidf, k, rank)
     if rank.leads:
         say(f"Linking {len(ids):,} documents to their {k} nearest neighbours.")
         document_neighbors.replace(database, ids, edges, digest.hexdigest())

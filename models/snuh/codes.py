@@ -1,12 +1,11 @@
 """Binary codes, packed eight bits to a byte with the most significant bit first."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import faiss
 import numpy as np
 
-_QUERIES_AT_ONCE = 1_024
+_SAMPLED = 32  # one code in this many
 
 
 def pack(projections: np.ndarray) -> np.ndarray:
@@ -40,29 +39,36 @@ class Shortlist(NamedTuple):
     rows: np.ndarray
     distances: np.ndarray
 
+    def where(self, chosen: np.ndarray) -> "Shortlist":
+        return Shortlist(self.rows[chosen], self.distances[chosen])
+
+    def cut(self, top: int) -> "Shortlist":
+        """The `top` nearest, and all that tie with the last."""
+        return self.where(self.distances <= np.partition(self.distances, top - 1)[top - 1])
+
 
 class HammingSearch:
     """Exact search that never cuts a tie, so that no answer depends on the order of the rows."""
 
     def __init__(self, codes: np.ndarray) -> None:
-        self._index = faiss.IndexBinaryFlat(8 * codes.shape[1])
-        self._index.add(codes)
+        self._bits = 8 * codes.shape[1]
+        self._all, self._sample = (faiss.IndexBinaryFlat(self._bits) for _ in range(2))
+        self._all.add(codes)
+        self._sample.add(np.ascontiguousarray(codes[::_SAMPLED]))
 
-    def nearest(self, queries: np.ndarray, top: int) -> Iterator[Shortlist]:
-        """For each query, the `top` nearest codes and all that tie with the last, in any order."""
-        stored = self._index.ntotal
-        depth = min(4 * top, stored)  # as a rule, deep enough to see where the last tie ends
-        for start in range(0, len(queries), _QUERIES_AT_ONCE):
-            block = queries[start : start + _QUERIES_AT_ONCE]
-            found = self._index.search(block, max(depth, 1))
-            for query, distances, rows in zip(block, *found, strict=True):
-                radius = distances[min(top, depth) - 1]
-                if depth < stored and distances[-1] == radius:
-                    yield self.within(query, radius)
-                else:
-                    kept = (distances <= radius) & (rows >= 0)
-                    yield Shortlist(rows[kept], distances[kept])
+    def nearest(self, query: np.ndarray, top: int) -> Shortlist:
+        """The `top` nearest codes and all that tie with the last, in any order.
+
+        A sample suggests a radius that holds them. Scanning for it is quicker than keeping a heap.
+        """
+        if top >= self._all.ntotal:
+            return self.within(query, self._bits)
+        depth = min(top * 5 // (4 * _SAMPLED) + 4, self._sample.ntotal)
+        radius = self._sample.search(query[None], depth)[0][0, -1]
+        while len((found := self.within(query, radius)).rows) < top:
+            radius += 1 + radius // 4
+        return found.cut(top)
 
     def within(self, query: np.ndarray, radius: int) -> Shortlist:
-        _, distances, rows = self._index.range_search(query[None], int(radius) + 1)
+        _, distances, rows = self._all.range_search(query[None], int(radius) + 1)
         return Shortlist(rows, distances.astype(np.int32))

@@ -20,7 +20,7 @@ from .vocabulary import with_values, word_counts
 from .words import full_text, words
 
 QUESTION_WORDS = 15  # an untitled text up to this long is a question, not a document
-QUESTION_SHORTLIST = 2_000
+QUESTION_SHORTLIST = 5_000
 CASE_DISTANCES = (0.01, 0.08, 0.16, 0.28, 0.39, 0.55, 0.7)  # as shares of the code's length
 _K1, _B = 1.2, 0.75  # BM25's usual constants
 
@@ -95,65 +95,60 @@ class DocumentIndex:
             return Similar(query.encoded, [])
         by_words = order == "words" or (order == "auto" and query.is_question)
         depth = max(top, QUESTION_SHORTLIST if by_words else 0) + (query.own_row >= 0)
-        [(rows, distances)] = self.search.nearest(query.code[None], depth)
-        rows, distances = self._others(query, Shortlist(self.readable[rows], distances))
+        rows, distances = self.search.nearest(query.code, depth)
+        found = _others(query, Shortlist(self.readable[rows], distances))
+        counts = self.catalog.counts[found.rows]
         if by_words:
-            best = np.lexsort((rows, distances, -self._bm25(query, rows)))[:top]
+            keys = found.distances, -self._bm25(counts, query.counts)
         else:
-            best = np.lexsort((rows, -self.cosines(query.counts, rows), distances))[:top]
-        neighbors = self._neighbors(Shortlist(rows[best], distances[best]))
-        return Similar(query.encoded, neighbors, "words" if by_words else "distance")
+            keys = -self.encoder.vocabulary.cosines(counts, query.counts), found.distances
+        best = found.where(np.lexsort((found.rows, *keys))[:top])  # the last key comes first
+        return Similar(query.encoded, self._neighbors(best), "words" if by_words else "distance")
 
     def cases(self, query: Query) -> Similar:
         """The slides' case table: a document at each of some growing distances, nearest first."""
-        everyone = Shortlist(self.readable, hamming(self.codes[self.readable], query.code))
-        rows, distances = self._others(query, everyone)
-        if not query.counts.nnz or not len(rows):
+        found = _others(
+            query, Shortlist(self.readable, hamming(self.codes[self.readable], query.code))
+        )
+        if not query.counts.nnz or not len(found.rows):
             return Similar(query.encoded, [])
-        chosen = {
-            np.abs(distances - share * self.encoder.bits).argmin() for share in CASE_DISTANCES
-        }
-        picks = sorted(chosen, key=lambda pick: distances[pick])
-        return Similar(query.encoded, self._neighbors(Shortlist(rows[picks], distances[picks])))
+        wanted = (share * self.encoder.bits for share in CASE_DISTANCES)
+        picks = dict.fromkeys(np.abs(found.distances - distance).argmin() for distance in wanted)
+        return Similar(query.encoded, self._neighbors(found.where(np.array(list(picks)))))
 
     @cached_property
     def search(self) -> HammingSearch:
         """Its rows are positions in `readable`."""
         return HammingSearch(self.codes[self.readable])
 
-    def cosines(self, counts: csr_array, rows: np.ndarray) -> np.ndarray:
-        tfidf = self.encoder.vocabulary.tfidf
-        return tfidf(self.catalog.counts[rows]) @ tfidf(counts).toarray()[0]
-
-    def _bm25(self, query: Query, rows: np.ndarray) -> np.ndarray:
-        found = self.catalog.counts[rows][:, query.counts.indices]
-        damping = _K1 * (1 - _B + _B * self._relative_lengths[rows])
-        saturated = found.data / (found.data + damping.repeat(word_counts(found)))
-        return with_values(found, saturated) @ self._rarity[query.counts.indices]
+    def _bm25(self, counts: csr_array, query: csr_array) -> np.ndarray:
+        rarity, mean_length = self._bm25_statistics
+        shared = counts[:, query.indices]
+        damping = _K1 * (1 - _B + _B * counts.sum(axis=1) / mean_length)
+        saturated = shared.data / (shared.data + damping.repeat(word_counts(shared)))
+        return with_values(shared, saturated) @ rarity[query.indices]
 
     @cached_property
-    def _rarity(self) -> np.ndarray:
-        holders = np.bincount(
-            self.catalog.counts.indices, minlength=len(self.encoder.vocabulary.words)
-        )
-        return np.log1p((len(self.readable) - holders + 0.5) / (holders + 0.5))
-
-    @cached_property
-    def _relative_lengths(self) -> np.ndarray:
-        lengths = self.catalog.counts.sum(axis=1)
-        return lengths / lengths[self.readable].mean()
-
-    def _others(self, query: Query, found: Shortlist) -> Shortlist:
-        kept = found.rows != query.own_row
-        return Shortlist(found.rows[kept], found.distances[kept])
+    def _bm25_statistics(self) -> tuple[np.ndarray, float]:
+        counts, documents = self.catalog.counts, len(self.readable)
+        holders = np.bincount(counts.indices, minlength=len(self.encoder.vocabulary.words))
+        return np.log1p(
+            (documents - holders + 0.5) / (holders + 0.5)
+        ), counts.data.sum() / documents
 
     def _neighbors(self, found: Shortlist) -> list[Neighbor]:
-        entries = (self.catalog.entries[row] for row in found.rows.tolist())
-        columns = entries, found.distances.tolist(), map(as_hex, self.codes[found.rows])
+        entries = [self.catalog.entries[row] for row in found.rows.tolist()]
+        codes = self.codes[found.rows].tobytes().hex(" ", self.codes.shape[1]).split()
         return [
-            Neighbor(entry.id, entry.title, distance, entry.labels, entry.url, code)
-            for entry, distance, code in zip(*columns, strict=True)
+            Neighbor(id, title, distance, labels, url, code)
+            for (id, title, labels, url, _), distance, code in zip(
+                entries, found.distances.tolist(), codes, strict=True
+            )
         ]
+
+
+def _others(query: Query, found: Shortlist) -> Shortlist:
+    return found.where(found.rows != query.own_row)
 
 
 def _is_question(document: Document) -> bool:

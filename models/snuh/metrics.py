@@ -17,12 +17,6 @@ def label_masks(labels: Sequence[Sequence[str]]) -> np.ndarray:
     return masks
 
 
-def cut(distances: np.ndarray, top: int) -> Shortlist:
-    """The `top` smallest distances, and all that tie with the last."""
-    rows = np.flatnonzero(distances <= np.partition(distances, top - 1)[top - 1])
-    return Shortlist(rows, distances[rows])
-
-
 def expected_hits(distances: np.ndarray, relevant: np.ndarray, top: int) -> float:
     """How many of a shortlist's first `top` are relevant, if its last tie is cut at random."""
     tied = distances == distances.max()

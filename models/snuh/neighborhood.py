@@ -89,5 +89,5 @@ def neighborhood_of(
     counts = vocabulary.select(tallied)
     rows = np.flatnonzero(word_counts(counts))
     kept, counts = [documents[row] for row in rows], counts[rows]
-    edges = nearest_neighbors(vocabulary.tfidf(counts), range(len(kept)), neighbor_count(len(kept)))
+    edges = nearest_neighbors(vocabulary.tfidf(counts), neighbor_count(len(kept)))
     return Neighborhood(vocabulary, counts, edges, link_rows(links, [d.id for d in kept])), kept

@@ -1,18 +1,22 @@
 """Each document's nearest by tf-idf cosine, found a block at a time with no N x N matrix."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from ...graph.progress import track
+from ..ranks import ALONE, Rank
+from .batches import share
 from .vocabulary import word_counts
 
 EXACT_UP_TO = 25_000  # documents; beyond it, exact search's quadratic time begins to tell
-POSTINGS_READ = 12_000  # for each document, by the approximate search
-RESCORED = 400
+POSTINGS_READ = 8_000  # for each document, by the approximate search
+RESCORED = 300
 _BLOCK_CELLS = 4_000_000
+
+Scored = tuple[np.ndarray, np.ndarray]  # some documents, and how like one query each is
 
 
 class Edges(NamedTuple):
@@ -30,49 +34,69 @@ def neighbor_count(documents: int) -> int:
     return int(np.clip(np.sqrt(documents) / 2.5, 2, 25))
 
 
-def nearest_neighbors(tfidf: csr_array, rows: range, k: int, exact: bool | None = None) -> Edges:
-    """Edges from each of `rows` to its k nearest others. Sharing no word is not being near."""
-    if exact is None:
-        exact = len(word_counts(tfidf)) <= EXACT_UP_TO
-    queries = tfidf[rows.start : rows.stop]
-    scored = _all_cosines(queries, tfidf) if exact else _likely_cosines(queries, tfidf)
-    targets, cosines = np.zeros((len(rows), k), np.int64), np.zeros((len(rows), k), np.float32)
-    for i, (others, similarity) in enumerate(scored):
-        similarity[others == rows[i]] = 0
-        best = _largest(similarity, k)
-        targets[i, : len(best)], cosines[i, : len(best)] = others[best], similarity[best]
-    found = cosines > 0
-    return Edges(rows.start + found.nonzero()[0], targets[found], cosines[found].clip(max=1))
+def nearest_neighbors(
+    tfidf: csr_array, k: int, rank: Rank = ALONE, exact: bool | None = None
+) -> Edges:
+    """Edges from each document to its k nearest others. Each rank searches for its own share.
+
+    The approximate search caps its work for a document, so it grows in step with the collection.
+    """
+    everyone = np.arange(len(word_counts(tfidf)))
+    rows = share(len(everyone), rank)
+    own = tfidf[rows.start : rows.stop]
+
+    def best(scored: Iterable[Scored]) -> Edges:
+        return Edges.joined(rank.gather(_best_edges(scored, rows, k)))
+
+    if len(everyone) <= EXACT_UP_TO if exact is None else exact:
+        return best((everyone, cosines) for cosines in cosine_rows(own, tfidf))
+    first = best(_rescored(_by_heavy_words(own, tfidf), own, tfidf))
+    return best(_rescored(_by_shared_neighbors(first, rows, len(everyone), k), own, tfidf))
 
 
 def cosine_rows(queries: csr_array, tfidf: csr_array) -> Iterator[np.ndarray]:
     """For each query, its cosine with every document."""
     postings = tfidf.T.tocsr()
-    for block in _blocks(queries, _BLOCK_CELLS // max(len(word_counts(tfidf)), 1)):
+    for block in _blocks(queries, cells_per_row=len(word_counts(tfidf))):
         yield from (block @ postings).toarray()
 
 
-def _all_cosines(queries: csr_array, tfidf: csr_array) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    everyone = np.arange(len(word_counts(tfidf)))
-    return ((everyone, row) for row in cosine_rows(queries, tfidf))
+def _best_edges(scored: Iterable[Scored], rows: range, k: int) -> Edges:
+    targets, cosines = np.zeros((len(rows), k), np.int64), np.zeros((len(rows), k), np.float32)
+    for i, (others, similarity) in enumerate(scored):
+        similarity[others == rows[i]] = 0
+        best = _largest(similarity, k)
+        targets[i, : len(best)], cosines[i, : len(best)] = others[best], similarity[best]
+    found = cosines > 0  # to share no word is not to be near
+    return Edges(rows.start + found.nonzero()[0], targets[found], cosines[found].clip(max=1))
 
 
-def _likely_cosines(
-    queries: csr_array, tfidf: csr_array
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Candidates from the heaviest terms of each dot product, then their exact cosines.
+def _rescored(guesses: Iterable[Scored], queries: csr_array, tfidf: csr_array) -> Iterator[Scored]:
+    """The exact cosines of each query's most promising guesses."""
+    dense = np.zeros(tfidf.shape[1], np.float32)
+    for (others, promise), (words, weights) in zip(guesses, _rows(queries), strict=True):
+        candidates = others[_largest(promise, RESCORED)]
+        dense[words] = weights
+        yield candidates, tfidf[candidates] @ dense
+        dense[words] = 0
 
-    The work for a document is capped, so the whole grows in step with the collection.
-    """
+
+def _by_heavy_words(queries: csr_array, tfidf: csr_array) -> Iterator[Scored]:
+    """The first guess: the sum of each dot product's largest terms."""
     postings = _TieredPostings(tfidf)
-    dense = np.zeros(postings.words, np.float32)
-    for block in _blocks(queries, _BLOCK_CELLS // POSTINGS_READ):
-        partial = postings.partial_cosines(block)
-        for (others, scores), (words, weights) in zip(_rows(partial), _rows(block), strict=True):
-            candidates = others[_largest(scores, RESCORED)]
-            dense[words] = weights
-            yield candidates, tfidf[candidates] @ dense
-            dense[words] = 0
+    for block in _blocks(queries, cells_per_row=POSTINGS_READ):
+        yield from _rows(postings.partial_cosines(block))
+
+
+def _by_shared_neighbors(edges: Edges, rows: range, documents: int, k: int) -> Iterator[Scored]:
+    """The second guess: the neighbours so far, and those that they have in common."""
+    graph = csr_array((edges.cosines, (edges.sources, edges.targets)), shape=(documents, documents))
+    graph = graph.maximum(graph.T).tocsr()
+    for _, cosines in _rows(graph):  # a hub would make everyone a candidate
+        cosines[np.argsort(-cosines)[2 * k :]] = 0
+    graph.eliminate_zeros()
+    for block in _blocks(graph[rows.start : rows.stop], cells_per_row=4 * k * k):
+        yield from _rows(block @ graph + 10 * block)
 
 
 class _TieredPostings:
@@ -93,7 +117,6 @@ class _TieredPostings:
         self._sizes = np.diff(cuts, append=cuts[:, -1:])
         middles = (starts + self._sizes.ravel() // 2).clip(max=by_word.nnz - 1)
         self._typical = by_word.data[middles].reshape(cuts.shape) * (self._sizes > 0)
-        self.words = len(holders)
 
     def partial_cosines(self, queries: csr_array) -> csr_array:
         tiers, weights = zip(*(self._worth_reading(*row) for row in _rows(queries)), strict=True)
@@ -110,13 +133,13 @@ class _TieredPostings:
         return words[word[read]] * gains.shape[1] + tier[read], weights[word[read]]
 
 
-def _blocks(matrix: csr_array, size: int) -> Iterator[csr_array]:
-    size = max(size, 1)
+def _blocks(matrix: csr_array, cells_per_row: int) -> Iterator[csr_array]:
+    size = _BLOCK_CELLS // (cells_per_row + 1) + 1
     for start in track(range(0, len(word_counts(matrix)), size), "Finding neighbours"):
         yield matrix[start : start + size]
 
 
-def _rows(matrix: csr_array) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _rows(matrix: csr_array) -> Iterator[Scored]:
     """Views of each row's columns and values."""
     for start, end in zip(matrix.indptr[:-1], matrix.indptr[1:], strict=True):
         yield matrix.indices[start:end], matrix.data[start:end]

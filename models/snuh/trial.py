@@ -54,7 +54,8 @@ class Queries:
         return Codes(pack(projection(self.stored)), pack(projection(self.tfidf)))
 
     def score(self, codes: Codes) -> float:
-        return self._score(HammingSearch(codes.stored).nearest(codes.queries, self.top))
+        search, top = HammingSearch(codes.stored), self.top
+        return self._score(search.nearest(query, top) for query in codes.queries)
 
     def judge(self, projection: Linear) -> float:
         return self.score(self.codes(projection))
@@ -77,7 +78,8 @@ class Queries:
         return [rows[distances < 0] for rows, distances in nearest]  # those that share a word
 
     def _nearest_by_tfidf(self, top: int) -> Iterable[Shortlist]:
-        return (metrics.cut(-cosines, top) for cosines in cosine_rows(self.tfidf, self.stored))
+        rows = np.arange(len(word_counts(self.stored)))
+        return (Shortlist(rows, -row).cut(top) for row in cosine_rows(self.tfidf, self.stored))
 
 
 @dataclass(frozen=True)

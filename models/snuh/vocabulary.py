@@ -65,11 +65,21 @@ class Vocabulary:
 
     def tfidf(self, counts: csr_array) -> csr_array:
         """(1 + ln count) * idf, each row scaled to unit length. An empty row stays empty."""
-        weights = (1 + np.log(counts.data, dtype=np.float32)) * self.idf[counts.indices]
+        weights = self._weights(counts)
         lengths = word_counts(counts)
         starts, lengths = counts.indptr[:-1][lengths > 0], lengths[lengths > 0]
         weights /= np.sqrt(np.add.reduceat(weights**2, starts)).repeat(lengths)
         return with_values(counts, weights)
+
+    def cosines(self, counts: csr_array, query: csr_array) -> np.ndarray:
+        """The tf-idf cosine of each row with a query's one row. None of them may be empty."""
+        dense, weights, starts = np.zeros_like(self.idf), self._weights(counts), counts.indptr[:-1]
+        dense[query.indices] = own = self._weights(query)
+        dots = np.add.reduceat(weights * dense.take(counts.indices), starts)
+        return dots / np.sqrt(np.add.reduceat(weights**2, starts) * (own @ own))
+
+    def _weights(self, counts: csr_array) -> np.ndarray:
+        return (1 + np.log(counts.data, dtype=np.float32)) * self.idf.take(counts.indices)
 
     @cached_property
     def _column(self) -> dict[str, int]:

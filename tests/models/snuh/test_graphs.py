@@ -19,10 +19,10 @@ def data(planted):
 def test_neighbours_are_those_of_the_full_matrix(data, exact, monkeypatch):
     monkeypatch.setattr(neighbors, "_BLOCK_CELLS", 12_000)  # several blocks
     cosines = (data.tfidf @ data.tfidf.T).toarray() - 2 * np.eye(240)
-    edges = nearest_neighbors(data.tfidf, range(100, 240), 5, exact)
-    assert edges.sources.tolist() == np.arange(100, 240).repeat(5).tolist()
+    edges = nearest_neighbors(data.tfidf, 5, exact=exact)
+    assert edges.sources.tolist() == np.arange(240).repeat(5).tolist()
     assert edges.cosines == pytest.approx(cosines[edges.sources, edges.targets], abs=1e-6)
-    best = np.sort(cosines[100:])[:, -5:]
+    best = np.sort(cosines)[:, -5:]
     assert np.sort(edges.cosines.reshape(-1, 5)) == pytest.approx(best, abs=1e-6)
 
 
@@ -30,7 +30,7 @@ def test_a_capped_search_still_finds_most_neighbours(data, monkeypatch):
     monkeypatch.setattr(neighbors, "POSTINGS_READ", 500)  # of about 1,000
     monkeypatch.setattr(neighbors, "RESCORED", 10)
     exact, capped = (
-        set(zip(*nearest_neighbors(data.tfidf, range(240), 5, way)[:2], strict=True))
+        set(zip(*nearest_neighbors(data.tfidf, 5, exact=way)[:2], strict=True))
         for way in (True, False)
     )
     assert 0.85 < len(exact & capped) / len(exact) < 1

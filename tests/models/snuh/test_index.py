@@ -49,6 +49,13 @@ def test_documents_without_known_words_are_flagged_and_never_offered(index):
     assert len(ask(index, "topic0x1", top=1_000).neighbors) == 240
 
 
+def test_the_only_document_has_no_neighbours(index):
+    others = {entry.id for entry in index.catalog.entries[1:]}
+    alone = DocumentIndex(index.encoder, index.catalog.without(others))
+    for order in ("distance", "words"):
+        assert alone.similar(alone.stored("000"), 5, order).neighbors == []
+
+
 def test_an_unknown_id(index):
     for id in ("7", "zzzz"):
         with pytest.raises(NearkinError, match=f"No document has the id '{id}'"):
