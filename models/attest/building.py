@@ -17,7 +17,7 @@ NEIGHBOURS_WEIGHT = 0.5
 QUERIES_A_PRODUCT = 32
 TRIGRAMS_A_PRODUCT = 256
 PROBES = 500
-BLOCK = 50_000  # rows at a time, to bound the memory in use
+BLOCK = 2_048  # rows at a time, which stay in the processor's cache
 
 
 def build(encoder: Encoder, graph: SearchGraph, ranker: Ranker | None = None) -> Model:
@@ -72,23 +72,25 @@ def _vectors(
     product = its title + the mean of its queries
     query   = its text + the mean over its products of (title + 0.5 mean of their queries)
     """
-    said, named = _embedded(encoder, queries), _embedded(encoder, titles)
+    said = np.empty((queries.size, encoder.dimensions), np.float32)
+    for rows in _blocks(queries.size):
+        said[rows] = encoder.pool(queries.take(rows))
+
     counts = graph.counts.astype(np.float32)
-    asked = unit(counts.T @ said)
-    context = named + NEIGHBOURS_WEIGHT * asked
+    by_product, products = counts.T.tocsr(), []
+    context = np.empty((titles.size, encoder.dimensions), np.float32)
+    for rows in _blocks(titles.size):
+        named, asked = encoder.pool(titles.take(rows)), unit(by_product[rows] @ said)
+        context[rows] = named + NEIGHBOURS_WEIGHT * asked
+        products.append(Vectors.of(unit(named + asked)))
+
     shares = diags_array(1 / counts.sum(axis=1)) @ counts
-    blocks = [slice(start, start + BLOCK) for start in range(0, len(said), BLOCK)]
-    codes, scales = zip(
-        *(Vectors.of(unit(said[b] + shares[b] @ context)) for b in blocks), strict=True
-    )
-    return Vectors(np.concatenate(codes), np.concatenate(scales)), Vectors.of(unit(named + asked))
+    stored = [Vectors.of(unit(said[rows] + shares[rows] @ context)) for rows in _blocks(len(said))]
+    return Vectors.joined(stored), Vectors.joined(products)
 
 
-def _embedded(encoder: Encoder, bags: Bags) -> np.ndarray:
-    vectors = np.empty((bags.size, encoder.dimensions), np.float32)
-    for rows in np.array_split(np.arange(bags.size), bags.size // BLOCK + 1):
-        vectors[rows] = encoder.pool(bags.take(rows))
-    return vectors
+def _blocks(size: int) -> list[np.ndarray]:
+    return np.array_split(np.arange(size), size // BLOCK + 1)
 
 
 def _incidence(bags: Bags, trigrams: int) -> csr_array:

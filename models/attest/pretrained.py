@@ -1,6 +1,7 @@
 """Pretrained sentence encoders, which are optional."""
 
 import os
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ class Pretrained:
                 f"{name} needs sentence-transformers. Install nearkin with its `teacher` extra."
             ) from error
         disable_progress_bar()
+        self._vectors: dict[str, np.ndarray] = {}
         try:
             self._model: Any = SentenceTransformer(name)
         except (OSError, ValueError) as error:
@@ -38,7 +40,15 @@ class Pretrained:
         return sorted({token.lower() for token in tokens if token.isalpha() and len(token) > 2})
 
     def embed(self, texts: list[str]) -> np.ndarray:
-        """Unit vectors."""
+        """Unit vectors. They are remembered, since folds and splits share most of their texts."""
+        new = sorted(set(texts) - self._vectors.keys(), key=lambda text: (len(text), text))
         options = {"batch_size": 128, "normalize_embeddings": True, "show_progress_bar": False}
-        starts = track(range(0, len(texts), CHUNK), "Running the pretrained model")
-        return np.concatenate([self._model.encode(texts[i : i + CHUNK], **options) for i in starts])
+        for start in track(range(0, len(new), CHUNK), "Running the pretrained model"):
+            chunk = new[start : start + CHUNK]
+            self._vectors.update(zip(chunk, self._model.encode(chunk, **options), strict=True))
+        return np.stack([self._vectors[text] for text in texts])
+
+
+@lru_cache(maxsize=1)
+def pretrained(name: str) -> Pretrained:
+    return Pretrained(name)

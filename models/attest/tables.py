@@ -29,6 +29,10 @@ class Vectors(NamedTuple):
         scales = (peaks / 127).astype(np.float32)
         return cls(np.rint(vectors / scales[:, None]).astype(np.int8), scales)
 
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
     def take(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         return self.codes[rows] * self.scales[rows, None]
 

@@ -60,7 +60,9 @@ class Neighbours(NamedTuple):
             sells = csr_array((np.ones(len(slots)), (edges.row, slots)))
             overlap = (sells @ sells.T).sign() @ weights
             votes = np.bincount(slots, weights[edges.row] * edges.data)
-            chosen = compiled(choose)(overlap, votes, np.ones(len(rows)), edges.row, slots, REWRITES)
+            chosen = compiled(choose)(
+                overlap, votes, np.ones(len(rows)), edges.row, slots, REWRITES
+            )
             picks.fill(n, rows[chosen], products[(-votes).argsort(kind="stable")])
         return picks
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ....graph.errors import NearkinError
 from ....graph.searches import SearchGraph
-from ..pretrained import Pretrained
+from ..pretrained import pretrained
 from ..settings import Settings
 from .neighbours import Neighbours
 
@@ -37,7 +37,7 @@ def symspell(known: SearchGraph, queries: list[str], settings: Settings) -> Neig
 
 
 def minilm(known: SearchGraph, queries: list[str], _: Settings) -> Neighbours:
-    return Neighbours.by_cosine(*map(Pretrained(MINILM).embed, (queries, known.queries)))
+    return Neighbours.by_cosine(*map(pretrained(MINILM).embed, (queries, known.queries)))
 
 
 def _optional(name: str) -> ModuleType:

@@ -6,7 +6,7 @@ teacher knows. That lends a meaning to words which the log has seldom or never s
 
 import numpy as np
 
-from ..pretrained import Pretrained
+from ..pretrained import pretrained
 from .courses import Courses
 from .trainer import Course
 
@@ -16,8 +16,7 @@ MOST_QUERIES, MOST_WORDS = 30_000, 30_000
 
 class Teacher:
     def __init__(self, name: str) -> None:
-        self._model = Pretrained(name)
-        self._vectors: dict[str, np.ndarray] = {}  # the folds share most of their texts
+        self._model = pretrained(name)
         self._axes: np.ndarray | None = None
         self.words = _thinned(self._model.words, MOST_WORDS)
 
@@ -35,9 +34,7 @@ class Teacher:
         )
 
     def _centred(self, texts: list[str]) -> np.ndarray:
-        if new := [text for text in texts if text not in self._vectors]:
-            self._vectors.update(zip(new, self._model.embed(new), strict=True))
-        vectors = np.stack([self._vectors[text] for text in texts])
+        vectors = self._model.embed(texts)
         return vectors - vectors.mean(axis=0)
 
 

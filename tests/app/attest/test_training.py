@@ -1,0 +1,95 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from nearkin.app import NearkinError, Training
+from nearkin.app.workflows.serving import rewriter
+from nearkin.graph.searches import SearchGraph
+from nearkin.ingest.sample_shop import sample_shop
+from nearkin.models.attest.evaluation import Trial
+from nearkin.models.attest.settings import Settings
+from nearkin.models.attest.training.recipe import Recipe
+
+TINY = [("sofa", "1", 5), ("couch", "1", 3), ("settee", "1", 1), ("mug", "2", 4), ("cup", "2", 1)]
+EMBEDDED = "MATCH (q:Query) WHERE q.embedding IS NOT NULL RETURN q.text AS t, q.embedding AS v"
+DIES_WHILE_TRAINING = """
+import os
+from nearkin.app import Workspace
+from nearkin.graph.progress import Listener, listening
+
+class Dying(Listener):
+    def advance(self, stage, done, total):
+        if (os.environ["RANK"], stage, done) == ("1", "Training the encoder", 5):
+            os._exit(9)
+
+with listening(Dying()):
+    Workspace().attest.train()
+"""
+
+
+def frame(rows):
+    return pl.DataFrame(list(map(tuple, rows)), ["query", "product", "count"], orient="row")
+
+
+def embedded(workspace):
+    return {row["t"]: row["v"] for row in workspace.cypher(EMBEDDED)}
+
+
+def test_a_log_too_small_to_evaluate_still_trains(workspace, nearkin, tmp_path):
+    frame(TINY).write_csv(log := tmp_path / "log.csv")
+    result = nearkin.run("run", log)
+    assert result.returncode == 0, result.stderr
+    assert "too small to evaluate" in result.stderr
+    [answer] = workspace.rewrite(["sofaa"], raw=True, top=3)
+    assert {rewrite.query for rewrite in answer.rewrites} == {"sofa", "couch", "settee"}
+    with pytest.raises(NearkinError, match="too small to evaluate"):
+        workspace.attest.evaluate()
+
+
+def test_narrowing_leaves_no_embedding_of_an_older_model(workspace):
+    workspace.searches.ingest(frame(TINY))
+    workspace.attest.train(Training(min_count=3))
+    assert set(embedded(workspace)) == {"sofa", "couch", "mug"}
+    workspace.attest.train(Training(subgraph="MATCH (q:Query)-->(:Product {id: '2'}) RETURN q"))
+    assert sorted(embedded(workspace)) == rewriter(workspace.home).model.queries == ["cup", "mug"]
+
+
+def test_after_an_update_the_graph_holds_just_the_new_model(workspace):
+    with pytest.raises(NearkinError, match="no query model yet"):
+        workspace.attest.train(update=True)
+    workspace.searches.ingest(frame(TINY))
+    workspace.attest.train()
+    # The nodes are made anew, without their embeddings, though the model's vectors will not change.
+    workspace.searches.remove(workspace.searches.sources()[0].id)
+    workspace.searches.ingest(frame([*TINY[:-1], ("divan", "1", 2)]))
+    workspace.attest.train(update=True)
+    model, stored = rewriter(workspace.home).model, embedded(workspace)
+    assert sorted(stored) == model.queries == ["couch", "divan", "mug", "settee", "sofa"]
+    vectors = [stored[query] for query in model.queries]
+    np.testing.assert_allclose(vectors, model.tables.query_vectors.take(), atol=1e-6)
+
+
+def test_two_ranks_do_as_well_as_one_and_a_dying_rank_changes_nothing(
+    workspace, torchrun, tmp_path
+):
+    trial = Trial(SearchGraph.from_pairs(sample_shop(1_500).pairs))
+    known, edges = trial.known, trial.known.counts.tocoo()
+    rows = zip(edges.row, edges.col, edges.data, strict=True)
+    workspace.searches.ingest(
+        frame((known.queries[q], known.products[p].id, n) for q, p, n in rows)
+    )
+
+    result = torchrun("-m", "nearkin.app.cli", "train", "attest")
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("Published") == len(workspace.home.snapshot.kept("attest")) == 1
+    model = rewriter(workspace.home).model
+    assert model.queries == known.queries
+    two, one = (
+        trial.figures(trial.picks_of(m))["f1"] for m in (model, Recipe(Settings()).train(known))
+    )
+    assert one["low"] < two["value"] < one["high"]
+
+    before = workspace.home.snapshot.served(), embedded(workspace)
+    (script := tmp_path / "dying.py").write_text(DIES_WHILE_TRAINING)
+    assert "exitcode: 9" in torchrun(script).stderr
+    assert (workspace.home.snapshot.served(), embedded(workspace)) == before

@@ -1,0 +1,29 @@
+import pytest
+
+from nearkin.graph.searches import SearchGraph
+from nearkin.ingest.sample_shop import sample_shop
+from nearkin.models.attest.evaluation import Trial
+from nearkin.models.attest.settings import Settings
+from nearkin.models.attest.training.recipe import Recipe
+
+
+@pytest.fixture(scope="session")
+def shop_graph():
+    shop = sample_shop(2_500)
+    return SearchGraph.from_pairs(shop.pairs, shop.catalogue)
+
+
+@pytest.fixture(scope="session")
+def shop_trial(shop_graph):
+    return Trial(shop_graph)
+
+
+@pytest.fixture(scope="session")
+def quick():
+    return Settings(dimensions=48, max_epochs=14)
+
+
+@pytest.fixture(scope="session")
+def shop_model(shop_trial, quick):
+    """Trained without the trial's held-out queries."""
+    return Recipe(quick).train(shop_trial.known)

@@ -1,0 +1,105 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from nearkin.models.attest import candidates
+from nearkin.models.attest.encoder import unit
+from nearkin.models.attest.explanation import attention, products_behind
+from nearkin.models.attest.index import EXACT_UP_TO, NearestIndex
+from nearkin.models.attest.model import Model
+from nearkin.models.attest.ranker import chances, choose
+from nearkin.models.attest.tables import Vectors
+from nearkin.models.attest.training import ranker as training
+from nearkin.models.attest.trigrams import trigrams
+
+QUERIES = ["cordles dril", "grey cuoch", "zzzz", "", "x" * 300]
+
+
+def test_compiled_loops_answer_as_plain_python_does(shop_model):
+    plain, fast = replace(shop_model), replace(shop_model)
+    fast.warm_up()
+    for slow, quick in zip(plain.rank(QUERIES), fast.rank(QUERIES), strict=True):
+        assert slow.queries.tolist() == quick.queries.tolist()
+        np.testing.assert_allclose(slow.relevant, quick.relevant, atol=1e-4)
+        assert plain.best(slow, 5).tolist() == fast.best(quick, 5).tolist()
+
+
+def test_a_saved_model_answers_the_same(shop_model, tmp_path):
+    shop_model.save(tmp_path)
+    loaded = Model.load(tmp_path)
+    assert loaded.facts == Model.facts_in(tmp_path) == shop_model.facts
+    for before, after in zip(shop_model.rank(QUERIES), loaded.rank(QUERIES), strict=True):
+        np.testing.assert_allclose(before.wanted, after.wanted, atol=1e-4)
+
+
+def test_similarity_mixes_the_two_cosines(shop_model):
+    grams = [set(trigrams(query)) for query in shop_model.queries]
+
+    def mass(some):
+        frequency = np.array([sum(gram in one for one in grams) for gram in some])
+        return ((np.log((1 + len(grams)) / (1 + frequency)) + 1) ** 2).sum()
+
+    [ranking], [vector] = shop_model.rank(["grey sofq"]), shop_model.encoder.embed(["grey sofq"])
+    asked = set(trigrams("grey sofq"))
+    for row, similarity in zip(ranking.queries[::10], ranking.similarity[::10], strict=True):
+        lexical = mass(asked & grams[row]) / np.sqrt(mass(asked) * mass(grams[row]))
+        learned = shop_model.tables.query_vectors.take([row])[0] @ vector
+        assert similarity == pytest.approx(0.75 * learned + 0.25 * lexical, abs=1e-4)
+
+
+def test_the_ranker_that_answers_is_the_one_that_trains(shop_model, shop_trial):
+    examples = training.examples(shop_model, shop_trial.held_out)[:8]
+    batch = training.Batch(examples)
+    vote = training.Vote(batch)
+    torch.manual_seed(0)
+    for parameter in vote.parameters():
+        torch.nn.init.normal_(parameter, std=0.2)
+    answered = [chances(vote.ranker(), example.found) for example in examples]
+    for n, logits in enumerate(vote(batch)):
+        ours = np.concatenate([figures[n] for figures in answered])
+        np.testing.assert_allclose(ours, logits.detach().sigmoid(), atol=1e-4)
+
+
+def test_the_choice_covers_new_products_and_stays_on_topic():
+    relevant, wanted = np.array([0.9, 0.9, 0.8]), np.array([0.6, 0.4])
+    edges = np.array([0, 1, 2]), np.array([0, 0, 1])
+    assert choose(relevant, wanted, np.ones(3), *edges, 2).tolist() == [0, 2]
+    assert choose(relevant, wanted, np.array([1, 1, 1e-4]), *edges, 2).tolist() == [0, 1]
+
+
+def test_helpers_match_numpy():
+    values = np.random.default_rng(0).integers(0, 40, 300) * 4096
+    distinct, slots = candidates._group(values)
+    assert sorted(distinct) == np.unique(values).tolist()
+    assert (distinct[slots] == values).all()
+    assert (
+        candidates._largest(values, 20).tolist() == (-values).argsort(kind="stable")[:20].tolist()
+    )
+
+
+def test_a_large_index_shortlists_the_ten_nearest():
+    rng = np.random.default_rng(0)
+    centres = rng.normal(size=(300, 32))
+    size = EXACT_UP_TO + 2_000
+    noisy = centres[rng.integers(300, size=size + 600)] + 0.6 * rng.normal(size=(size + 600, 32))
+    stored, probes, asked = np.split(unit(noisy.astype(np.float32)), [size, size + 300])
+    built = NearestIndex.build(Vectors.of(stored), probes)
+    index = NearestIndex.from_array(built.to_array())
+    assert index.recall(asked, np.argsort(-asked @ stored.T)[:, :10]) >= 0.97
+
+
+def test_explanations_name_each_trigram_and_a_rewrites_own_products(shop_model, shop_trial):
+    parts = attention(shop_model.encoder, "Sofa §§")
+    assert [part.trigram for part in parts] == trigrams("sofa §§")
+    assert [part.weight is None for part in parts] == [False] * 4 + [True] * 3
+    assert sum(part.weight or 0 for part in parts) == pytest.approx(1)
+
+    known = shop_trial.known
+    for rewrite, behind in products_behind(shop_model, "sofa").items():
+        row = known.counts[[known.queries.index(rewrite)]]
+        shares = {
+            known.products[p].id: n / row.sum() for p, n in zip(row.indices, row.data, strict=True)
+        }
+        assert [p.share for p in behind] == pytest.approx([shares[p.id] for p in behind], abs=1e-4)

@@ -1,0 +1,63 @@
+"""The import directions, and where the heavy libraries may appear."""
+
+import ast
+import subprocess
+import sys
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+GRAPH_TYPES = ("corpus", "errors", "progress", "rules", "searches", "text")
+MAY_IMPORT = {
+    "graph": ("nearkin.graph",),
+    "ingest": ("nearkin.ingest", "nearkin.graph"),
+    "models": ("nearkin.models", *(f"nearkin.graph.{name}" for name in GRAPH_TYPES)),
+    "app": ("nearkin",),
+}
+ONLY_IN = {
+    "neo4j": "graph/store/",
+    "py2neo": "graph/store/neighborhood.py",
+    "torch": "models/",
+    "dgl": "models/",
+    "streamlit": "app/dashboard/",
+    "plotly": "app/dashboard/",
+    "fastapi": "app/service/",
+    "click": "app/cli/",
+}
+
+
+def imports(folder):
+    """(file, module or name that it imports), with relative imports spelt out."""
+    for path in (ROOT / folder).rglob("*.py"):
+        file = path.relative_to(ROOT)
+        package = ".".join(["nearkin", *file.parent.parts])
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from ((file.as_posix(), alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                module = resolve_name("." * node.level + (node.module or ""), package)
+                yield from ((file.as_posix(), f"{module}.{alias.name}") for alias in node.names)
+
+
+@pytest.mark.parametrize("folder", MAY_IMPORT)
+def test_imports_run_one_way(folder):
+    ours = [(file, name) for file, name in imports(folder) if name.startswith("nearkin")]
+    assert ours
+    assert [(file, name) for file, name in ours if not name.startswith(MAY_IMPORT[folder])] == []
+
+
+@pytest.mark.parametrize("library", ONLY_IN)
+def test_a_library_stays_in_its_place(library):
+    users = {
+        f for folder in MAY_IMPORT for f, name in imports(folder) if name.split(".")[0] == library
+    }
+    assert users
+    assert [file for file in users if not file.startswith(ONLY_IN[library])] == []
+
+
+def test_the_command_line_loads_nothing_heavy():
+    program = "import sys, nearkin.app.cli; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
+    assert not loaded & {*ONLY_IN, "faiss", "polars", "scipy", "sklearn"} - {"click"}
