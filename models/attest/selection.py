@@ -17,7 +17,7 @@ from .model import Model, Ranking
 
 UNAVAILABLE = 8  # a flag beside the guards' own
 FLOOR = 0.25  # of confidence. Below it, most rewrites read as nonsense.
-_FLOOR_FOR_OTHER_WORDS = 0.4  # for a rewrite that has no word of the query's
+_FLOOR_FOR_OTHER_WORDS = 0.4  # for a rewrite that has no word of an unknown query
 _HOPELESS = 0.1
 _FOCUS = 0.15
 _NEIGHBOURS = 5
@@ -110,10 +110,11 @@ class Selector:
         # A guess at a word may have made "sandbag" of "handbag". The rewrite must bear it out.
         guessed = case.mended.text != case.text and case.meant is None
         needed = min(2, len(words)) if guessed else 0
+        floor = _FLOOR_FOR_OTHER_WORDS if case.meant is None else 0
         for place, row in self._shortlist(case):
             rewrite = self._facts(row)
             shared = len(words.intersection(rewrite.words))
-            likely = shared or case.ranking.relevant[place] >= _FLOOR_FOR_OTHER_WORDS
+            likely = shared or case.ranking.relevant[place] >= floor
             if likely and shared >= needed and not objection(query, rewrite):
                 yield place, row, rewrite.wording
 

@@ -31,7 +31,7 @@ def mend(text: str, reader: Reader, is_query: Callable[[str], bool]) -> Mended:
     codes = {run for run in glued(text) if len(run) < 4}
     left = []
     for word in unknown:
-        if word in codes or len(word) < (2 if len(words) > 1 else 4):
+        if word in codes or len(word) < (2 if len(words) > 1 else 3):
             left.append(word)
             continue
         guesses = reader.spelling.guesses(word)

@@ -1,0 +1,77 @@
+import json
+import zlib
+
+import pytest
+
+from nearkin.app import NearkinError
+from nearkin.graph.store import schema
+
+SECRET = "drill for zoë quux 555-123-4567"
+
+
+def traces(shop, text):
+    """The files and the nodes that hold the text."""
+    files = (path for path in shop.folder.rglob("*") if path.is_file())
+    found = [path.name for path in files if text.encode() in path.read_bytes().lower()]
+    for row in shop.cypher("MATCH (n) RETURN labels(n) AS labels, properties(n) AS held"):
+        for value in row["held"].values():
+            held = (
+                json.loads(zlib.decompress(value))
+                if isinstance(value, bytes | bytearray)
+                else value
+            )
+            found += row["labels"] * (text in str(held))
+    return set(found)
+
+
+def test_nothing_is_left_and_the_rest_goes_on(shop, rewrites, tmp_path):
+    (log := tmp_path / "more.csv").write_text(
+        "query,product_id,count\nQuux sofa,sofa,2\nquux bed,sofa,many\nbed,sofa,few\n"
+        "sofa,sofa,1\nsettee,sofa,1\n"
+    )
+    shop.searches.ingest(log)
+    shop.attest.train()
+    shop.review.add("quux", "sofa")
+    shop.review.add("divan", "sofa")
+    shop.home.save_result("study", {"examples": [{"query": "quux sofa"}]})
+    assert traces(shop, "quux") >= {
+        "known.json",
+        "guards.json",
+        "rules.json",
+        "study.json",
+        "Query",
+    }
+    assert {"Trigram", "LogBatch"} <= traces(shop, "uux")
+
+    planned = shop.forget("QUUX", dry_run=True)
+    assert (planned.queries, planned.rules) == ([SECRET, "quux sofa"], 1)
+    assert shop.forget("QUUX") == planned
+    assert traces(shop, "uux") == traces(shop, "zoë") == set()
+    assert shop.forget("quux") == ([], 0, [])
+
+    assert rewrites("iphnoe 15 case") == ["iphone 15 case"]
+    assert rewrites("divan") == ["sofa"]
+    assert "few" in next(shop.folder.glob("rejects/*.csv")).read_text(encoding="utf-8")
+    shop.searches.ingest(log)
+    assert not list(shop.cypher("MATCH (q:Query) WHERE q.text CONTAINS 'quux' RETURN q"))
+    shop.searches.remove(*(source.id for source in shop.searches.sources()))
+    assert schema.counts(shop.home.database())["queries"] == 0
+
+
+def test_personal_looking_queries_go_together(shop, nearkin):
+    assert nearkin.json("forget", "--personal", "--dry-run")[0]["matches"] == [SECRET]
+    assert shop.forget(personal=True).queries == [SECRET]
+    assert traces(shop, "555-123") == set()
+
+
+def test_forgetting_every_query_leaves_no_model(shop):
+    assert len(shop.forget("[a-z]", regex=True).queries) == 12
+    assert traces(shop, "sof") == set()
+    with pytest.raises(NearkinError, match="no query model"):
+        shop.rewrite(["sofa"])
+
+
+@pytest.mark.parametrize("texts", [[], [" "], ["a", ""]])
+def test_a_blank_text_forgets_nothing(workspace, texts):
+    with pytest.raises(NearkinError, match="must not be blank"):
+        workspace.forget(*texts)
