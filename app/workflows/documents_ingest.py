@@ -12,6 +12,7 @@ from ...ingest.report import Report
 from ...models.snuh.index import DocumentIndex
 from ..home import Home
 from . import documents_serving as serving
+from .rejects import keep_rejects
 
 _EXAMPLES = 3
 
@@ -30,6 +31,7 @@ def ingest_documents(
         report.note(
             "Documents: " + ", ".join(f"{n:,} {what}" for what, n in changes._asdict().items())
         )
+        keep_rejects(home, report)
     return report
 
 
@@ -75,4 +77,5 @@ def ingest_links(
         report.skip("link to an unknown document", len(links) - len(known))
         report.loaded = len(known)
         store.write_links(home.database(), known, replace)
+        keep_rejects(home, report)
     return report

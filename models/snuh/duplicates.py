@@ -13,6 +13,7 @@ from ...graph.progress import track
 from .answers import Duplicate
 from .codes import hamming
 from .index import DocumentIndex
+from .vocabulary import word_counts
 from .words import full_text, words
 
 OVERLAP = 0.8
@@ -24,7 +25,7 @@ def duplicates(
     index: DocumentIndex, read: Callable[[Sequence[str]], Iterable[Document]], overlap: float
 ) -> list[Duplicate]:
     """The pairs whose texts overlap this much, closest first. `read` fetches documents by id."""
-    entries, pairs = index.catalog.entries, list(_candidates(index, least_cosine=overlap - 0.1))
+    entries, pairs = index.catalog.entries, list(_candidates(index, least=overlap - 0.15))
     ids = sorted({entries[row].id for pair in pairs for row in pair})
     texts = {document.id: full_text(document) for document in read(ids)}
     shingles = cache(lambda row: _shingles(texts.get(entries[row].id, "")))
@@ -38,14 +39,19 @@ def duplicates(
     return sorted(found, key=lambda pair: (-pair.overlap, pair.id, pair.other_id))
 
 
-def _candidates(index: DocumentIndex, least_cosine: float) -> Iterator[tuple[int, int]]:
+def _candidates(index: DocumentIndex, least: float) -> Iterator[tuple[int, int]]:
+    """Pairs with near codes, whose cosine and ratio of sizes are both this high."""
     tfidf = index.encoder.vocabulary.tfidf(index.catalog.counts)
+    sizes = word_counts(tfidf)
     radius = round(_RADIUS * index.encoder.bits)
     for row in track(index.readable.tolist(), "Comparing codes"):
         near = index.readable[index.search.within(index.codes[row], radius).rows]
-        if len(later := np.sort(near[near > row])):
+        alike_in_size = np.minimum(sizes[near], sizes[row]) >= least * np.maximum(
+            sizes[near], sizes[row]
+        )
+        if len(later := near[(near > row) & alike_in_size]):
             cosines = tfidf[later] @ tfidf[row : row + 1].toarray()[0]
-            yield from ((row, other) for other in later[cosines >= least_cosine].tolist())
+            yield from ((row, other) for other in later[cosines >= least].tolist())
 
 
 def _shingles(text: str) -> set[int]:

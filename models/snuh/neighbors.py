@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
+import numba
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -74,11 +75,27 @@ def _best_edges(scored: Iterable[Scored], rows: range, k: int) -> Edges:
 def _rescored(guesses: Iterable[Scored], queries: csr_array, tfidf: csr_array) -> Iterator[Scored]:
     """The exact cosines of each query's most promising guesses."""
     dense = np.zeros(tfidf.shape[1], np.float32)
+    stored = tfidf.indptr, tfidf.indices, tfidf.data
     for (others, promise), (words, weights) in zip(guesses, _rows(queries), strict=True):
         candidates = others[_largest(promise, RESCORED)]
         dense[words] = weights
-        yield candidates, tfidf[candidates] @ dense
+        yield candidates, _dots(*stored, candidates, dense)
         dense[words] = 0
+
+
+@numba.njit(fastmath={"reassoc", "contract"})
+def _dots(
+    ends: np.ndarray, columns: np.ndarray, values: np.ndarray, rows: np.ndarray, dense: np.ndarray
+) -> np.ndarray:
+    """matrix[rows] @ dense, without SciPy's copy of the rows."""
+    dots = np.empty(len(rows), np.float32)
+    for i, row in enumerate(rows):
+        own_columns, own_values = columns[ends[row] : ends[row + 1]], values[ends[row] :]
+        dot = np.float32(0)
+        for j in range(len(own_columns)):
+            dot += own_values[j] * dense[np.uint32(own_columns[j])]
+        dots[i] = dot
+    return dots
 
 
 def _by_heavy_words(queries: csr_array, tfidf: csr_array) -> Iterator[Scored]:
