@@ -8,11 +8,10 @@ import click
 from ..workspace import Workspace
 from .attest_figures import print_evaluation, print_run
 from .common import example, plain, print_table
-from .documents_figures import print_evaluation as print_document_evaluation
 from .groups import nearkin
 
-_UNSEEN_QUERIES = ("cordles dril", "grey couch", "wireles headphnes")
-_QUICK_METHODS = ("default",)
+_UNSEEN_QUERIES = ("cordles dril", "bathrom vanity lite", "gray setee", "weed eatter 20v")
+_QUICK_METHODS = ("default", "lsa", "lsh")
 
 
 @nearkin.command(epilog=example("nearkin demo", "nearkin demo --data 20news"))
@@ -83,7 +82,12 @@ def _20news(workspace: Workspace) -> None:
 
 
 def _print_documents(workspace: Workspace, id: str) -> None:
-    print_document_evaluation(workspace.documents.evaluate([64], _QUICK_METHODS))
+    result = workspace.documents.evaluate([64], _QUICK_METHODS)
+    click.echo("{queries:,} held-out documents query {stored:,}, by 64-bit codes:".format(**result))
+    print_table(
+        ["Method", result["measure"].capitalize()],
+        ([row["title"], f"{row['score']:.3f}"] for row in result["methods"]),
+    )
     click.echo(f"\nThe documents nearest to {id}:")
     print_table(
         ["Bits apart", "ID", "Title"],

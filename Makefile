@@ -1,0 +1,40 @@
+BIN := .venv/bin
+# uv installs in a fraction of pip's time, so the environment gets its own if the system has none.
+UV := $(if $(shell command -v uv),uv,$(BIN)/uv)
+IS_311 := import sys; sys.exit(sys.version_info[:2] != (3, 11))
+
+.PHONY: install demo test lint requirements
+
+install: .venv/installed
+
+demo: install
+	$(BIN)/nearkin demo
+
+test: install
+	$(BIN)/python -m pytest $(TESTS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/basedpyright
+
+# Pin what pyproject.toml asks for, keeping the present versions. UPGRADE=1 takes the latest.
+requirements: | $(BIN)/python
+	$(UV) pip compile pyproject.toml --extra dev --universal --python-version 3.11 --quiet \
+	  --no-annotate --custom-compile-command 'make requirements' $(if $(UPGRADE),--upgrade) \
+	  --output-file requirements.txt
+
+.venv/installed: requirements.txt pyproject.toml | $(BIN)/python
+	@command -v $(UV) >/dev/null || $(BIN)/python -m pip install --quiet -c requirements.txt uv
+	$(UV) pip install --python $(BIN)/python --compile-bytecode -r requirements.txt --editable .
+	@$(BIN)/python -m compileall -q app graph ingest models
+	@touch $@
+
+$(BIN)/python:
+	@for python in python3.11 python3; do \
+	  $$python -c '$(IS_311)' 2>/dev/null && $$python -m venv .venv && exit; \
+	done; \
+	rm -rf .venv; \
+	command -v uv >/dev/null && exec uv venv --python 3.11 .venv; \
+	echo 'nearkin needs Python 3.11 with its venv module. Install that, or uv, which fetches it.' >&2; \
+	exit 1
