@@ -35,6 +35,8 @@ def main() -> None:
         _fail(str(error))
     except OSError as error:
         _fail(_explained(error))
+    except MemoryError:
+        _fail("The machine ran out of memory. Free some, or train on less (--min-count).")
 
 
 def _explained(error: OSError) -> str:

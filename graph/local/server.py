@@ -6,6 +6,7 @@ import secrets
 import socket
 import subprocess
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -36,8 +37,7 @@ class LocalServer:
     def process(self) -> psutil.Process | None:
         """None too where the recorded id has since gone to another process."""
         with suppress(KeyError, psutil.Error):
-            process = psutil.Process(self._recorded()["pid"])
-            if f"--home-dir={self.folder}" in process.cmdline():
+            if self._is_ours(process := psutil.Process(self._recorded()["pid"])):
                 return process
         return None
 
@@ -48,7 +48,7 @@ class LocalServer:
     def start(self) -> Connection:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(self.folder / "start.lock"):
-            if self.process() is None or not self._comes_up():
+            if not self._comes_up(lambda: self.process() is not None):
                 self._launch()
                 uri = self.connection().uri
                 say(f"Neo4j is running at {uri}. Stop it with `{self._stop_command}`.")
@@ -58,34 +58,51 @@ class LocalServer:
         """Whether there was a server to stop."""
         if (process := self.process()) is None:
             return False
-        process.terminate()
-        deadline = time.monotonic() + PATIENCE
-        while self.process() is not None:
-            if time.monotonic() > deadline:
-                process.kill()
-            time.sleep(0.1)
+        self._end(process)
         return True
+
+    def _is_ours(self, process: psutil.Process) -> bool:
+        with suppress(psutil.Error):
+            return f"--home-dir={self.folder}" in process.cmdline()
+        return False
+
+    def _end(self, process: psutil.Process) -> None:
+        deadline = time.monotonic() + PATIENCE
+        with suppress(psutil.NoSuchProcess):
+            process.terminate()
+            while self._is_ours(process):
+                if time.monotonic() > deadline:
+                    process.kill()
+                time.sleep(0.1)
 
     def _recorded(self) -> dict[str, int]:
         with suppress(OSError, ValueError):
             return json.loads(self._record.read_text(encoding="utf-8"))
         return {}
 
+    def _note(self, **record: int) -> None:
+        partial = self._record.with_suffix(".part")
+        partial.write_text(json.dumps(record), encoding="utf-8")
+        partial.replace(self._record)
+
     def _launch(self) -> None:
+        # A server whose record was lost still holds the data's lock.
+        for stray in filter(self._is_ours, psutil.process_iter()):
+            self._end(stray)
         release = chosen_release()
         jars = classpath(release.lock)
         say(f"Starting Neo4j {release.version} for this workspace.")
         # The last port first, so that a user's saved connections keep working. Another program
         # can take a port between our check and Neo4j's bind, hence a second try.
         for wanted in (self._recorded().get("port", 0), 0):
-            self._spawn(release, jars, _free_port(wanted))
-            if self._comes_up():
+            process = self._spawn(release, jars, _free_port(wanted))
+            if self._comes_up(lambda process=process: process.poll() is None):
                 return
             if _PORT_TAKEN not in self._output():
                 break
         raise self._failure()
 
-    def _spawn(self, release: Release, jars: str, port: int) -> None:
+    def _spawn(self, release: Release, jars: str, port: int) -> subprocess.Popen[bytes]:
         for name in ("conf", "logs"):
             (self.folder / name).mkdir(exist_ok=True)
         if self._log.exists():  # so that the log speaks of this start alone
@@ -95,7 +112,8 @@ class LocalServer:
             self._set_password(jars)
         folders = [f"--home-dir={self.folder}", f"--config-dir={self.folder / 'conf'}"]
         process = self._java(jars, *java_options(), release.main_class, *folders)
-        self._record.write_text(json.dumps({"pid": process.pid, "port": port}), encoding="utf-8")
+        self._note(pid=process.pid, port=port)
+        return process
 
     def _set_password(self, jars: str) -> None:
         if (self.folder / "data" / "databases" / "system").exists():
@@ -129,10 +147,13 @@ class LocalServer:
                 start_new_session=True,  # Ctrl-C is for the command, not for the server
             )
 
-    def _comes_up(self) -> bool:
+    def _comes_up(self, is_alive: Callable[[], bool]) -> bool:
         deadline = time.monotonic() + PATIENCE
-        while self.process() is not None:
+        while is_alive():
+            if self._recorded().get("ready"):
+                return True
             if " Started." in self._output():
+                self._note(**self._recorded(), ready=True)
                 return True
             if time.monotonic() > deadline:
                 raise self._failure()
@@ -144,8 +165,9 @@ class LocalServer:
         return "".join(path.read_text(encoding="utf-8", errors="replace") for path in logs)
 
     def _failure(self) -> NearkinError:
-        causes = [line for line in self._output().splitlines() if line.startswith("Caused by")]
-        cause = causes[-1].split(": ", 2)[-1][:200] if causes else "no cause given"
+        lines = self._output().splitlines() or ["no cause given"]
+        causes = [line.split(": ", 2)[-1] for line in lines if line.startswith("Caused by")]
+        cause = (causes[-1] if causes else lines[0])[:200]  # Java's own complaints come first
         return NearkinError(
             f"Neo4j did not start ({cause}). See {self._log.parent}, "
             "or set NEO4J_URI to use a server of your own."

@@ -15,6 +15,7 @@ from ..progress import advance
 T = TypeVar("T")
 BATCH = 10_000
 ATTEMPTS = 4
+SECOND_WRITER = "Another program is writing the same data. Run the command again when it is done."
 
 
 class TooLargeError(NearkinError):
@@ -61,6 +62,10 @@ class Database:
                 yield transaction
         except (Neo4jError, DriverError) as error:
             raise self._explained(error) from error
+        except (OverflowError, UnicodeEncodeError) as error:
+            raise NearkinError(
+                f"Neo4j cannot take a value ({error}). Use valid text, and integers of 64 bits."
+            ) from error
 
     def stream(self, statement: LiteralString, /, **parameters: Any) -> Iterator[Record]:
         with self.transaction() as transaction:
@@ -158,6 +163,8 @@ class Database:
                 "Neo4j ran out of memory for a transaction. Give it a larger heap "
                 "(NEARKIN_NEO4J_HEAP=4g, after `nearkin db stop`), or ask for less."
             )
+        if "ConstraintValidationFailed" in error.code:
+            return NearkinError(SECOND_WRITER)
         if "TimedOut" in error.code:
             return NearkinError("The statement ran out of time. Narrow it, or add a LIMIT.")
         message = " ".join(error.message.splitlines()[:1])

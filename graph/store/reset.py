@@ -58,7 +58,7 @@ RETURN count(*)
 
 
 def empty(database: Database) -> None:
-    """All but nearkin's claim. Each step can be repeated, so a second run ends what a first began."""
+    """All but nearkin's claim. Each step can be repeated, so a second run finishes a first."""
     database.write(_WITHDRAW)
     kinds = [kind for kind in _INDEXES if publishing.begun(database, kind)]
     for index in (index for kind in kinds for index in _INDEXES[kind]):

@@ -9,16 +9,21 @@ from scipy.sparse import csr_array
 from ..errors import NearkinError
 from ..searches import Product, SearchGraph
 from ..text import normal_form
-from . import schema, subgraph
+from . import subgraph
 from .database import Database
 
 # A blank cell leaves what the graph has, so a file of stock levels does not erase the titles.
 _DESCRIBE = """
 UNWIND $rows AS row
 MERGE (p:Product {id: row[0]})
+WITH p, row, row[1] IS NOT NULL AND (p.title IS NULL OR p.title <> row[1]) AS retitled
 SET p.title = coalesce(row[1], p.title),
     p.brand = coalesce(row[2], p.brand),
     p.available = coalesce(row[3], p.available)
+// Training reads titles, and not stock: only a new title makes a model older than the data.
+WITH count(CASE WHEN retitled THEN 1 END) AS changes WHERE changes > 0
+MATCH (s:Nearkin:Schema)
+SET s.searches = randomUUID()
 """
 _CATALOGUE = """
 MATCH (p:Product) WHERE coalesce(p.title, p.brand, p.available) IS NOT NULL
@@ -50,7 +55,6 @@ RETURN coalesce(q.count, 1) AS searches, count(*) AS queries ORDER BY searches D
 
 
 def describe(database: Database, products: Sequence[Product]) -> None:
-    schema.touch(database, "searches")
     database.write_rows("Loading the catalogue", _DESCRIBE, [list(row) for row in products])
 
 

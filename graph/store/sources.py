@@ -19,7 +19,7 @@ from ..errors import NearkinError
 from ..progress import track
 from ..searches import Log, Pair
 from . import edges, schema
-from .database import Database
+from .database import SECOND_WRITER, Database
 
 BATCH = 20_000
 
@@ -42,7 +42,14 @@ CREATE (:Nearkin:LogBatch {key: $id + ':' + $start, source: $id, stop: $stop, pa
 """
 _BATCH_KEYS = "MATCH (b:LogBatch {source: $id}) RETURN b.key"
 _BATCH = "MATCH (b:LogBatch {key: $key}) RETURN b.pairs"
-_REWRITE = "MATCH (b:LogBatch {key: $key}) SET b.pairs = $pairs"
+# The first SET takes the node's lock, so two machines cannot both subtract what they read.
+_REWRITE = """
+MATCH (b:LogBatch {key: $key})
+SET b.stop = b.stop
+WITH b WHERE b.pairs = $before
+SET b.pairs = $after
+RETURN count(b)
+"""
 _DELETE = """
 MATCH (s:LogSource {id: $id})
 OPTIONAL MATCH (b:LogBatch {source: $id})
@@ -100,8 +107,7 @@ def subtract(database: Database, source: Source, chosen: Callable[[Pair], bool])
     """Take the chosen pairs of a source out of the graph, and out of its record."""
     schema.touch(database, "searches")
     for (key,) in track(database.read(_BATCH_KEYS, id=source.id), f"Removing from {source.name}"):
-        pairs = _unpacked(database.read(_BATCH, key=key)[0][0])
-        _subtract_from_batch(database, key, [p for p in pairs if chosen(p)], pairs)
+        _subtract_from_batch(database, key, chosen)
 
 
 def require_whole(database: Database) -> None:
@@ -133,16 +139,24 @@ def _add(database: Database, log: Log) -> None:
     database.write(_MARK, ids=[log.id], state="complete")
 
 
-def _subtract_from_batch(
-    database: Database, key: str, going: Sequence[Pair], pairs: Sequence[Pair]
-) -> None:
-    def take(part: slice, transaction: Transaction) -> None:
+def _subtract_from_batch(database: Database, key: str, chosen: Callable[[Pair], bool]) -> None:
+    if not (found := database.read(_BATCH, key=key)):
+        raise NearkinError(SECOND_WRITER)
+    pairs = _unpacked(stored := found[0][0])
+    going = list(filter(chosen, pairs))
+
+    def take(part: slice, transaction: Transaction) -> bytes:
         gone = set(going[: part.stop])
+        left = _packed([pair for pair in pairs if pair not in gone])
+        [(rewritten,)] = transaction.run(_REWRITE, key=key, before=stored, after=left)
+        if not rewritten:
+            raise NearkinError(SECOND_WRITER)
         edges.subtract(transaction, going[part])
-        transaction.run(_REWRITE, key=key, pairs=_packed([p for p in pairs if p not in gone]))
+        return left
 
     def commit(part: slice) -> None:
-        database.transact(partial(take, part))
+        nonlocal stored
+        stored = database.transact(partial(take, part))
 
     database.in_batches(None, range(len(going)), commit, BATCH)
 
