@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .workflows.documents import Documents
     from .workflows.forget import Forgotten
     from .workflows.kept_models import Models
+    from .workflows.maps import Maps
     from .workflows.review import Review
     from .workflows.searches import Searches
 
@@ -73,6 +74,13 @@ class Workspace:
         from .workflows.analysis import Analysis
 
         return Analysis(self.home)
+
+    @cached_property
+    def maps(self) -> "Maps":
+        """The graph around a node, and flat maps of the queries and the documents."""
+        from .workflows.maps import Maps
+
+        return Maps(self.home)
 
     @cached_property
     def review(self) -> "Review":

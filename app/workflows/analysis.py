@@ -1,4 +1,4 @@
-"""The paper's theory, on the served model and on simulated logs: what `Workspace.analysis` offers."""
+"""The theory, on the served model and on simulated logs: what `Workspace.analysis` offers."""
 
 import csv
 import os

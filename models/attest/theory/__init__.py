@@ -1,1 +1,1 @@
-"""Section 3 of the paper as code: its generative model, and its claims measured on a trained one."""
+"""Section 3 of the paper as code: its generative model, and its claims on a trained model."""

@@ -1,4 +1,4 @@
-"""The paper's claims, measured on a trained model. It works on samples, so any log takes seconds."""
+"""The paper's claims, measured on a trained model. It samples, so any log takes seconds."""
 
 from typing import Any
 

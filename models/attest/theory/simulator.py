@@ -105,7 +105,7 @@ class Simulator:
 
 
 def _pick(weights: np.ndarray, rows: np.ndarray, luck: np.ndarray) -> np.ndarray:
-    """A column of each of these rows, in proportion to its weight: one search in one running sum."""
+    """A column of each of these rows, by weight. All rows share one running sum."""
     width = weights.shape[1]
     running = weights.cumsum(dtype=np.float64)
     bounds = np.concatenate([[0], running[width - 1 :: width]])

@@ -1,0 +1,39 @@
+"""The command that opens the dashboard."""
+
+import sys
+
+import click
+
+from ..workspace import Workspace
+from .common import example, with_workspace
+from .groups import nearkin
+
+
+@nearkin.command(epilog=example("nearkin dashboard", "nearkin dashboard --port 0 --no-browser"))
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65_535),
+    default=8501,
+    show_default=True,
+    help="0 takes any free port.",
+)
+@click.option(
+    "--allowed-host",
+    "allowed_hosts",
+    multiple=True,
+    metavar="NAME",
+    help="A name by which browsers reach it, besides --host and localhost. May be repeated.",
+)
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@with_workspace
+def dashboard(
+    workspace: Workspace, host: str, port: int, allowed_hosts: tuple[str, ...], no_browser: bool
+) -> None:
+    """Explore the graph and the models, and review rules, in a browser.
+
+    Any address but loopback needs a password in $NEARKIN_DASHBOARD_PASSWORD.
+    """
+    from ..dashboard import launch
+
+    launch(workspace, host, port, allowed_hosts, sys.stdout.isatty() and not no_browser)

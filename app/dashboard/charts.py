@@ -1,0 +1,58 @@
+"""What the charts share. Traces and layouts are Plotly's, written as plain dictionaries."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+
+# Okabe and Ito's colours for colour-blind readers, with the blue lightened to suit both themes.
+# Blue is always nearkin's own or what was measured; orange what it is set against; grey a control.
+BLUE, ORANGE, GREEN, GREY = "#2b87d1", "#e69f00", "#009e73", "#8a93a0"
+PALETTE = (BLUE, ORANGE, GREEN, "#cc79a7", "#56b4e9", "#d55e00", "#b8ad2a")
+SYMBOLS = ("circle", "diamond", "cross", "square", "x", "triangle-up")
+HIDDEN = {"visible": False}
+Trace = dict[str, Any]
+
+
+def literal(text: str) -> str:
+    """Plotly reads some HTML in labels, and does not decode quotes."""
+    return escape(text, quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
+
+
+def line(name: str, x: Sequence[Any], y: Sequence[Any], color: str, dash: str = "solid") -> Trace:
+    style = {"color": color, "dash": dash, "width": 2}
+    return {"type": "scatter", "mode": "lines", "name": name, "x": x, "y": y, "line": style}
+
+
+def dots(name: str, x: Sequence[Any], y: Sequence[Any], color: str, **marker: Any) -> Trace:
+    style = {"color": color, "size": 7} | marker
+    return {"type": "scatter", "mode": "markers", "name": name, "x": x, "y": y, "marker": style}
+
+
+def dotted_line(name: str, x: Sequence[Any], y: Sequence[Any], color: str, **marker: Any) -> Trace:
+    return line(name, x, y, color) | dots(name, x, y, color, **marker) | {"mode": "lines+markers"}
+
+
+def bars(x: Sequence[Any], y: Sequence[Any], color: str | Sequence[str], **more: Any) -> Trace:
+    return {"type": "bar", "name": "", "x": x, "y": y, "marker": {"color": color}, **more}
+
+
+def axis(title: str, **more: Any) -> dict[str, Any]:
+    return {"title": {"text": title, "font": {"size": 13}, "standoff": 8}, **more}
+
+
+def figure(traces: Sequence[Trace], **layout: Any) -> go.Figure:
+    usual = {
+        "margin": {"l": 0, "r": 8, "t": 8, "b": 0},
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        "showlegend": sum(bool(trace.get("name")) for trace in traces) > 1,
+        "barcornerradius": 3,
+    }
+    return go.Figure(list(traces), usual | layout)
+
+
+def chart(key: str, traces: Sequence[Trace], height: int = 300, **layout: Any) -> None:
+    config = {"displaylogo": False, "modeBarButtons": [["toImage", "resetScale2d"]]}
+    st.plotly_chart(figure(traces, **layout), height=height, key=key, config=config)

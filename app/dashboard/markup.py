@@ -1,0 +1,103 @@
+"""Text on a page. Streamlit reads most strings as Markdown, so users' text must come this way."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from html import escape
+
+import streamlit as st
+
+from ...graph.errors import NearkinError
+from ...ingest.cells import as_cell
+
+_COMMAND = re.compile(r"`(nearkin [^`]+)`")
+
+
+class Html(str):
+    """Markup that is already safe. Any other value is escaped."""
+
+
+def safe(value: object) -> Html:
+    return value if isinstance(value, Html) else Html(escape(str(value)))
+
+
+def show(style: str, content: object) -> None:
+    st.html(f'<div class="nk-{style}">{safe(content)}</div>')
+
+
+def note(text: str) -> None:
+    show("note", _with_commands(text))
+
+
+def finding(text: str) -> None:
+    show("finding", text)
+
+
+def notice(text: str) -> None:
+    show("notice", _with_commands(text))
+
+
+def section(title: str, about: str | None = None) -> None:
+    """`title` is the dashboard's own wording, never a user's."""
+    st.subheader(title, anchor=False)
+    if about:
+        note(about)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Show a user's mistake, or what to run, in place of the rest of the block."""
+    try:
+        yield
+    except NearkinError as error:
+        notice(str(error))
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Whole numbers get separators, and their columns are set to the right."""
+    rows = list(rows)
+    sides = [
+        ' class="number"' if rows and all(type(row[n]) is int for row in rows) else ""
+        for n in range(len(headers))
+    ]
+
+    def line(tag: str, cells: Sequence[object]) -> str:
+        pairs = zip(sides, cells, strict=True)
+        return "<tr>" + "".join(f"<{tag}{side}>{_cell(c)}</{tag}>" for side, c in pairs) + "</tr>"
+
+    body = "".join(line("td", row) for row in rows)
+    show("table", Html(f"<table><thead>{line('th', headers)}</thead><tbody>{body}</tbody></table>"))
+
+
+def with_detail(main: object, detail: object) -> Html:
+    return Html(f"{safe(main)}<small>{safe(detail)}</small>") if detail else safe(main)
+
+
+def meter(share: float) -> Html:
+    bar = f'<span><b style="width: {share:.0%}"></b></span>'
+    return Html(f'<span class="nk-meter">{bar}{share:.0%}</span>')
+
+
+def download(headers: Sequence[str], rows: Iterable[Sequence[object]], file_name: str) -> None:
+    """A button for a CSV file in which no cell is a spreadsheet's formula."""
+    text = io.StringIO()
+    lines = ([as_cell(c) if isinstance(c, str) else c for c in row] for row in (headers, *rows))
+    csv.writer(text).writerows(lines)
+    data = text.getvalue().encode("utf-8-sig")
+    st.download_button(
+        "Download CSV", data, file_name, "text/csv", on_click="ignore", icon=":material/download:"
+    )
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else f"{value:,}" if type(value) is int else safe(value)
+
+
+def _with_commands(text: str) -> Html:
+    return Html(_COMMAND.sub(r"<code>\1</code>", escape(text)))

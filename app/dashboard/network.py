@@ -1,0 +1,132 @@
+"""A neighborhood as a Plotly figure."""
+
+import math
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from ...graph.store.neighborhood import KEYS, LEARNED, Kind, Neighborhood
+from ...models.maps import spread_out
+from . import charts
+from .charts import BLUE, GREEN, GREY, HIDDEN, ORANGE, Trace
+from .markup import shortened
+
+WIDTH, HEIGHT = 1_040, 500  # in pixels, at laptop width; labels are fitted to these
+_LOOKS = {"Query": (BLUE, "circle"), "Product": (ORANGE, "square"), "Document": (GREEN, "diamond")}
+_LETTER, _LINE, _LONGEST_LABEL = 6.2, 15, 34
+_SIDES = {
+    "middle right": (1, 0),
+    "middle left": (-1, 0),
+    "top center": (0, 1),
+    "bottom center": (0, -1),
+}
+Node = Edge = Any  # py2neo's
+
+
+def kind_of(node: Node) -> Kind:
+    return next(kind for kind in KEYS if node.has_label(kind))
+
+
+def key_of(node: Node) -> str:
+    return str(node[KEYS[kind_of(node)]])
+
+
+def name_of(node: Node) -> str:
+    return node["title"] or key_of(node)
+
+
+def strength(edge: Edge) -> float:
+    return edge["count"] or edge["cosine"] or 1
+
+
+def figure(around: Neighborhood) -> go.Figure:
+    nodes, edges = list(around.hops), around.subgraph.relationships
+    row = {node: n for n, node in enumerate(nodes)}
+    ends = sorted((row[edge.start_node], row[edge.end_node]) for edge in edges)
+    pixels = spread_out(list(around.hops.values()), ends) * [WIDTH / 2 - 200, HEIGHT / 2 - 45]
+    pixels -= (pixels.max(axis=0) + pixels.min(axis=0)) / 2
+    places = dict(zip(nodes, pixels.round(1).tolist(), strict=True))
+    return charts.figure(
+        [*_edges(edges, places), *_nodes(around, places)],
+        xaxis=HIDDEN | {"range": [-WIDTH / 2, WIDTH / 2]},
+        yaxis=HIDDEN | {"range": [-HEIGHT / 2 + 15, HEIGHT / 2 - 15]},
+        dragmode="pan",
+        hovermode="closest",
+    )
+
+
+def _edges(edges: list[Edge], places: dict[Node, list[float]]) -> list[Trace]:
+    """A trace has one width, so edges are grouped by theirs. Width 0 stands for the learned."""
+    most = max((edge["count"] or 1 for edge in edges), default=1)
+    paths = defaultdict(list)
+    for edge in edges:
+        width = 1 + round(4 * math.log(edge["count"] or 1) / math.log(max(most, 8)))
+        path = [places[edge.start_node], places[edge.end_node], [None, None]]
+        paths[0 if type(edge).__name__ == LEARNED else width] += path
+    traces = []
+    for width, path in sorted(paths.items()):
+        name = ("Observed (thicker is more)" if most > 1 else "Observed") if width else "Learned"
+        x, y = zip(*path, strict=True)
+        trace = charts.line(name, x, y, GREY if width else BLUE, "solid" if width else "dash")
+        trace["line"]["width"] = width or 1.5
+        is_first = all(other["name"] != name for other in traces)
+        looks = {"opacity": 0.4 if width else 0.9, "hoverinfo": "skip"}
+        traces.append(trace | looks | {"legendgroup": name, "showlegend": is_first})
+    return traces
+
+
+def _nodes(around: Neighborhood, places: dict[Node, list[float]]) -> list[Trace]:
+    sides, traces = _label_sides(places), []
+    for kind, (color, symbol) in _LOOKS.items():
+        if not (nodes := [node for node in places if kind_of(node) == kind]):
+            continue
+        x, y = zip(*(places[node] for node in nodes), strict=True)
+        sizes = [(24, 14, 9, 7)[around.hops[node]] for node in nodes]
+        trace = charts.dots(kind, x, y, color, symbol=symbol, size=sizes, opacity=1, line_width=0)
+        labels = [charts.literal(_label(node)) if node in sides else "" for node in nodes]
+        traces.append(
+            trace
+            | {
+                "mode": "markers+text",
+                "text": [
+                    f"<b>{label}</b>" if node == around.center else label
+                    for node, label in zip(nodes, labels, strict=True)
+                ],
+                "textposition": [sides.get(node, "top center") for node in nodes],
+                "textfont": {"size": 13, "shadow": "auto"},
+                "hovertext": [_hover(node, around.capped.get(node)) for node in nodes],
+                "hoverinfo": "text",
+                "customdata": [f"{kind}:{key_of(node)}" for node in nodes],
+            }
+        )
+    return traces
+
+
+def _label(node: Node) -> str:
+    return shortened(name_of(node), _LONGEST_LABEL)
+
+
+def _hover(node: Node, degree: int | None) -> str:
+    lines = [
+        charts.literal(shortened(name_of(node), 120)),
+        node["count"] and f"Count: {node['count']:,}",
+        degree and f"{degree:,} edges; only the strongest are followed",
+    ]
+    return "<br>".join(filter(None, lines))
+
+
+def _label_sides(places: dict[Node, list[float]]) -> dict[Node, str]:
+    """Nearest the centre first, each label takes a free side of its node or is left out."""
+    boxes = np.array([[x, y, 5, 5] for x, y in places.values()])  # middles and half sizes
+    sides = {}
+    for n, (node, (x, y)) in enumerate(places.items()):
+        half = np.array([_LETTER * len(_label(node)), _LINE]) / 2
+        outward = "middle right" if x >= 0 else "middle left"
+        for side in (outward, *_SIDES) if n else ("top center",):
+            middle = np.array([x, y]) + (half + (10 if n else 16)) * _SIDES[side]
+            if not n or not (np.abs(boxes[:, :2] - middle) < boxes[:, 2:] + half).all(axis=1).any():
+                boxes, sides[node] = np.vstack([boxes, [*middle, *half]]), side
+                break
+    return sides

@@ -1,0 +1,66 @@
+"""The Streamlit application: its settings, its pages, and what a failure looks like."""
+
+import logging
+import tomllib
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+from streamlit.web.bootstrap import load_config_options
+
+from ...graph.errors import NearkinError
+from ..workspace import Workspace
+from . import markup
+from .views import attention, cypher, documents, maps, neighborhood, overview, review, rewrite
+
+_HERE = Path(__file__).parent
+_PAGES = (
+    (overview, "Overview", "overview", "space_dashboard"),
+    (rewrite, "Rewrite", "rewrite", "edit_note"),
+    (neighborhood, "Neighborhood", "neighborhood", "hub"),
+    (attention, "Attention and BLUE", "attention", "monitoring"),
+    (documents, "Documents", "documents", "description"),
+    (maps, "Map", "map", "scatter_plot"),
+    (review, "Review", "review", "rule"),
+    (cypher, "Cypher", "cypher", "terminal"),
+)
+
+
+def site(workspace: Workspace) -> st.App:
+    def script() -> None:
+        _draw(workspace)
+
+    app = st.App(script, on_script_error=_explain)
+    load_config_options(tomllib.loads(_read("streamlit.toml")))
+    return app
+
+
+def _draw(workspace: Workspace) -> None:
+    st.set_page_config("nearkin", _read("icon.svg"), "wide")
+    st.logo(_read("logo.svg"), size="large", icon_image=_read("icon.svg"))
+    st.html(_HERE / "style.css")
+    pages = [
+        st.Page(
+            partial(view.draw, workspace), title=title, url_path=path, icon=f":material/{icon}:"
+        )
+        for view, title, path, icon in _PAGES
+    ]
+    page = st.navigation(pages)
+    with st.sidebar:
+        markup.note(f"Workspace: {workspace.folder.name}")
+    st.title(page.title, anchor=False)
+    with markup.explained():
+        page.run()
+
+
+def _explain(error: Exception) -> bool:
+    if isinstance(error, NearkinError):
+        markup.notice(str(error))
+    else:
+        logging.getLogger(__name__).error("A page failed: %r", error)
+        markup.notice("This page failed. The terminal that runs `nearkin dashboard` says why.")
+    return True
+
+
+def _read(name: str) -> str:
+    return (_HERE / name).read_text(encoding="utf-8")

@@ -1,0 +1,137 @@
+"""The AttEST paper's figures, drawn for the user's own model."""
+
+from typing import Any
+
+import streamlit as st
+
+from ...workflows import analysis_findings as findings
+from ...workspace import Workspace
+from .. import charts, markup
+from ..charts import BLUE, GREY, ORANGE, axis, dots, dotted_line, line
+from . import simulator
+
+Figures = dict[str, Any]
+_POSITION = axis("Position of the trigram in the query")
+_MEANINGS = {"weights": "Attention weights (the paper's plot)", "vectors": "Vectors (its theory)"}
+
+
+def draw(workspace: Workspace) -> None:
+    markup.note(
+        "The AttEST paper says that attention trusts each part of a query as far as that part is "
+        "reliable, like the best linear unbiased estimator (BLUE). Is that so here?"
+    )
+    views = {"By position": _positions, "By length": _lengths, "PMI": _pmi}
+    *tabs, last = st.tabs([*views, "Simulator"], key="view", on_change="rerun")
+    for tab, view in zip(tabs, views.values(), strict=True):
+        if tab.open:
+            with tab, markup.explained():
+                view(_figures(workspace, workspace.home.snapshot.served().get("attest")))
+    if last.open:
+        with last:
+            simulator.draw(workspace)
+
+
+@st.cache_resource(max_entries=1, show_spinner="Analysing the model, once")
+def _figures(_workspace: Workspace, model: str | None) -> Figures:
+    return _workspace.analysis.figures()
+
+
+def _positions(figures: Figures) -> None:
+    choices = {"All lengths": figures["positions"]} | {
+        f"{n} trigrams": positions for n, positions in figures["positions_by_length"].items()
+    }
+    with st.container(horizontal=True, gap="large"):
+        length = st.selectbox("Queries of", list(choices), width=220)
+        meaning = st.segmented_control(
+            "Variance of",
+            list(_MEANINGS),
+            default="weights",
+            required=True,
+            format_func=_MEANINGS.__getitem__,
+        )
+    positions = choices[length]
+    x, own = list(range(1, len(positions["attention"]) + 1)), positions[meaning]
+    markup.section(
+        "Attention against BLUE weights",
+        f"Figure 1a, over {positions['queries'][0]:,} queries. Only long queries reach late "
+        "positions, so among mixed lengths even equal weights give a falling curve.",
+    )
+    curves = [
+        line("Equal weights (the null)", x, positions["uniform"], GREY, "dot"),
+        line("BLUE weights", x, own["blue"], ORANGE, "dash"),
+        dotted_line("Attention", x, positions["attention"], BLUE, size=5),
+    ]
+    charts.chart("blue", curves, xaxis=_POSITION, yaxis=axis("Mean weight", rangemode="tozero"))
+    markup.finding(f"{findings.blue(positions, meaning)} {findings.attention(positions)}")
+    left, right = st.columns(2, gap="large")
+    with left:
+        markup.section("Variance by position", "Figure 1b. Are later trigrams noisier?")
+        fitted = line("Best straight line", x, own["ideal"], ORANGE, "dash")
+        measured = dots("Measured", x, own["variance"], BLUE)
+        variance = axis("Variance", exponentformat="power")
+        charts.chart("variance", [fitted, measured], xaxis=_POSITION, yaxis=variance)
+        markup.finding(findings.variance(positions, meaning))
+    with right:
+        markup.section("Beta residuals", "Figure 1c. Above 1, a position is sharper than the line.")
+        constant = line("Constant beta", [1, x[-1]], [1, 1], GREY, "dot")
+        needed = dotted_line("Beta that matches", x, own["beta"], BLUE, size=5)
+        charts.chart("beta", [constant, needed], xaxis=_POSITION, yaxis=axis("Relative beta"))
+        markup.finding(findings.beta(positions, meaning))
+
+
+def _lengths(figures: Figures) -> None:
+    lengths, xaxis = figures["lengths"], axis("Trigrams in the query")
+    x, yaxis = lengths["length"], axis("Variance around the product", rangemode="tozero")
+    left, right = st.columns(2, gap="large")
+    with left:
+        markup.section(
+            "Measured", "How far a query's vector lies from its product's other queries."
+        )
+        curves = [
+            dotted_line("Plain mean", x, lengths["unweighted"], ORANGE, symbol="diamond"),
+            dotted_line("Attention", x, lengths["weighted"], BLUE),
+        ]
+        charts.chart("measured", curves, 380, xaxis=xaxis, yaxis=yaxis)
+        markup.finding(findings.lemma_5(lengths))
+    with right:
+        markup.section("Lemma 5", "The same, if the variance at position i were i.")
+        curves = [
+            line("Plain mean", x, lengths["lemma_unweighted"], ORANGE, "dash"),
+            line("BLUE weights", x, lengths["lemma_weighted"], BLUE),
+        ]
+        charts.chart("lemma", curves, 380, xaxis=xaxis, yaxis=yaxis)
+        if x:
+            saved = 1 - lengths["lemma_weighted"][-1] / lengths["lemma_unweighted"][-1]
+            markup.finding(f"At {x[-1]} trigrams, weighting would lower variance by {saved:.0%}.")
+
+
+def _pmi(figures: Figures) -> None:
+    markup.note(
+        "Pointwise mutual information (PMI) says how much more often than by chance two queries "
+        "lead to one product. Corollary 1 says that it is the dot product of their vectors."
+    )
+    spectrum, pairs = figures["spectrum"], figures["dot_products"]
+    left, right = st.columns(2, gap="large")
+    with left:
+        markup.section(
+            "The spectrum", "A matrix of low rank would drop to zero by the dotted line."
+        )
+        x, rank = list(range(1, spectrum["queries"] + 1)), spectrum["rank"]
+        curves = [
+            line("Shuffled", x, spectrum["shuffled"], ORANGE, "dash"),
+            line("PMI", x, spectrum["values"], BLUE),
+            line(f"{rank} dimensions", [rank, rank], [0, spectrum["values"][0]], GREY, "dot"),
+        ]
+        charts.chart("spectrum", curves, 380, xaxis=axis("Rank"), yaxis=axis("Singular value"))
+        markup.finding(findings.spectrum(spectrum))
+    with right:
+        markup.section("PMI against the dot product", "Each point is a pair that shares a product.")
+        if pairs:
+            ends, fit = [min(pairs["dot"]), max(pairs["dot"])], pairs["line"]
+            fitted = [fit["intercept"] + fit["slope"] * end for end in ends]
+            traces = [
+                dots("Pairs of queries", pairs["dot"], pairs["pmi"], BLUE, size=4, opacity=0.4),
+                line("Best straight line", ends, fitted, ORANGE, "dash"),
+            ]
+            charts.chart("pairs", traces, 380, xaxis=axis("Dot product"), yaxis=axis("PMI"))
+        markup.finding(findings.dot_products(pairs))

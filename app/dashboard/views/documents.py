@@ -1,0 +1,113 @@
+"""A document's binary code and its neighbours, and what the bits stand for."""
+
+from itertools import islice
+
+import streamlit as st
+
+from ....models.snuh.answers import Neighbor
+from ...workspace import Workspace
+from .. import charts, markup
+from ..charts import BLUE, GREY, axis
+from ..markup import Html
+from . import documents_quality
+
+_MATCHES = 50
+
+
+def draw(workspace: Workspace) -> None:
+    markup.note(
+        "Each document has a short binary code. The fewer bits two codes differ in, "
+        "the more alike the documents are."
+    )
+    views = {"Look up": _look_up, "Quality": documents_quality.draw, "Bits": _bits}
+    tabs = st.tabs(list(views), key="view", on_change="rerun")
+    for tab, view in zip(tabs, views.values(), strict=True):
+        if tab.open:
+            with tab, markup.explained():
+                view(workspace)
+
+
+def _look_up(workspace: Workspace) -> None:
+    text, id = _choice(workspace)
+    if not (text or id):
+        return
+    similar = workspace.similar(text, id=id, order="distance")
+    if (code := similar.query.code) is None:
+        return markup.notice(f"This text has no code: {similar.query.flag}.")
+    markup.section("Its code", f"{4 * len(code)} bits, blue where set: {code}")
+    st.html(_strip(_binary(code), "on", "large"))
+    markup.section("Nearest documents", "Orange marks the bits in which a code differs.")
+    _neighbors(code, similar.neighbors)
+    markup.section("At growing distances", "One sample at each: the subject drifts as bits flip.")
+    _neighbors(code, workspace.documents.cases(text, id=id).neighbors)
+
+
+def _choice(workspace: Workspace) -> tuple[str | None, str | None]:
+    """A text, or an id."""
+    entries = workspace.documents.codes().entries
+    with st.container(horizontal=True):
+        way = st.segmented_control("Document", ["Pick", "Paste"], default="Pick", required=True)
+        if way == "Paste":
+            return st.text_area("Text", placeholder="Paste any text, then press Ctrl+Enter"), None
+        wanted = st.text_input("Find", key="find", placeholder="title or id", bind="query-params")
+        lower = wanted.strip().lower()
+        holding = (e for e in entries if lower in e.id.lower() or lower in e.title.lower())
+        found = {e.id: e for e in entries if e.id == wanted}
+        found |= {entry.id: entry for entry in islice(holding, _MATCHES)}
+        id = st.selectbox("Matches", list(found), format_func=lambda id: found[id].title or id)
+    if id is None:
+        markup.notice(f"No document's title or id holds “{wanted}”.")
+    else:
+        markup.show("headline", found[id].title or id)
+        markup.note(" · ".join([id, *found[id].labels]))
+    return None, id
+
+
+def _neighbors(code: str, neighbors: list[Neighbor]) -> None:
+    markup.table(
+        ["Distance", "Title", "Label", "Differing bits"],
+        (
+            [
+                other.distance,
+                markup.shortened(other.title or other.id, 70),
+                ", ".join(other.labels),
+                _strip(_binary(code, other.code), "differs"),
+            ]
+            for other in neighbors
+        ),
+    )
+
+
+def _binary(code: str, other: str = "0") -> str:
+    return f"{int(code, 16) ^ int(other, 16):0{4 * len(code)}b}"
+
+
+def _strip(bits: str, marked: str, size: str = "") -> Html:
+    cells = "".join(f'<i class="{marked}"></i>' if bit == "1" else "<i></i>" for bit in bits)
+    return Html(f'<div class="nk-bits {size}" role="img" aria-label="{bits}">{cells}</div>')
+
+
+def _bits(workspace: Workspace) -> None:
+    ones, dead = workspace.documents.balance()
+    numbers = list(range(1, len(ones) + 1))
+    markup.section("Balance", "A bit says most when it splits the collection in half.")
+    charts.chart(
+        "balance",
+        [
+            charts.bars(numbers, ones, BLUE),
+            charts.line("", [0.5, len(ones) + 0.5], [0.5, 0.5], GREY, "dot"),
+        ],
+        height=220,
+        xaxis=axis("Bit"),
+        yaxis=axis("Documents that set it", range=[0, 1], tickformat=".0%"),
+    )
+    markup.finding(
+        f"Each bit is set in {min(ones):.0%} to {max(ones):.0%} of the documents. "
+        f"Dead bits, on which nearly all agree: {dead}."
+    )
+    markup.section("The words behind each bit")
+    words = workspace.documents.bit_words(6)
+    markup.table(
+        ["Bit", "Words that set it", "Words that clear it"],
+        ([n, ", ".join(on), ", ".join(off)] for n, (on, off) in zip(numbers, words, strict=True)),
+    )

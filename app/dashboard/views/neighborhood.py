@@ -1,0 +1,86 @@
+"""The graph around a query, a product or a document."""
+
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from ....graph.errors import NearkinError
+from ....graph.store.neighborhood import KEYS, LEARNED, WIDTHS, Neighborhood
+from ...workspace import Workspace
+from .. import markup, network
+from ..network import key_of, kind_of, name_of
+
+
+def draw(workspace: Workspace) -> None:
+    markup.note(
+        "Solid lines are what the data shows; dashed ones are what the model has learned. "
+        "Click a node to move there."
+    )
+    if not workspace.home.has_database:
+        raise NearkinError("This workspace is empty. Load a log with `nearkin run LOG`.")
+    workspace.home.database(start=False)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        choice: dict[str, Any] = {"required": True, "bind": "query-params"}
+        kind = st.segmented_control("Around a", list(KEYS), default="Query", key="kind", **choice)
+        text = st.text_input("Find", key="find", placeholder="text or id", bind="query-params")
+        found = dict(workspace.maps.find(kind, text))
+        key = st.selectbox("Matches", list(found), format_func=found.__getitem__)
+        hops = st.segmented_control("Hops", [1, 2, 3], default=1, key="hops", **choice)
+    if key is None:
+        return markup.notice(
+            f"No {kind.lower()} holds “{text}”." if text else f"The graph has no {kind.lower()}."
+        )
+    around = workspace.maps.neighborhood(kind, key, hops)
+    chart = f"network-{hash((kind, key, hops))}"
+    st.plotly_chart(
+        network.figure(around),
+        height=network.HEIGHT,
+        key=chart,
+        on_select=partial(_move, chart),
+        selection_mode="points",
+        config={"displaylogo": False, "modeBarButtons": [["toImage", "zoomIn2d", "resetScale2d"]]},
+    )
+    markup.finding(_account(around))
+    _tables(around)
+
+
+def _move(chart: str) -> None:
+    for point in st.session_state[chart]["selection"]["points"]:
+        if point.get("customdata"):
+            kind, _, key = point["customdata"].partition(":")
+            st.session_state.update(kind=kind, find=key)
+
+
+def _account(around: Neighborhood) -> str:
+    subgraph, capped = around.subgraph, dict(around.capped)
+    account = f"{len(subgraph.nodes):,} nodes and {len(subgraph.relationships):,} edges."
+    if degree := capped.pop(around.center, None):
+        account += (
+            f" “{name_of(around.center)}” has {degree:,} edges; "
+            f"it is capped at its {WIDTHS[0]} strongest."
+        )
+    if capped:
+        account += f" Nodes further out that are capped: {len(capped)}. Hover to see their edges."
+    return account
+
+
+def _tables(around: Neighborhood) -> None:
+    observed, learned = [], []
+    for edge in sorted(around.subgraph.relationships, key=network.strength, reverse=True):
+        if around.center in edge.nodes:
+            other = edge.end_node if edge.start_node == around.center else edge.start_node
+            name = markup.with_detail(
+                name_of(other), key_of(other) != name_of(other) and key_of(other)
+            )
+            figure = edge["count"] or (edge["cosine"] and f"{edge['cosine']:.2f}") or "linked"
+            (learned if type(edge).__name__ == LEARNED else observed).append([name, figure])
+    is_document = kind_of(around.center) == "Document"
+    left, right = st.columns(2, gap="large")
+    with left:
+        about = "Documents with the same words." if is_document else "What shoppers did."
+        markup.section("Observed", about)
+        markup.table(["Neighbor", "Cosine" if is_document else "Count"], observed)
+    with right:
+        markup.section("Learned", "The nearest by the model." if learned else "No model covers it.")
+        markup.table(["Neighbor", "Cosine"], learned)

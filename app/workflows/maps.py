@@ -1,0 +1,121 @@
+"""Pictures of the graph and of the models' spaces: what `Workspace.maps` offers."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from threading import Lock
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import numpy as np
+
+from ...graph.text import normal_form
+from ...models import maps
+from ...models.snuh.codes import as_signs
+from ..home import Home
+from . import documents_serving, serving
+
+if TYPE_CHECKING:
+    from ...graph.store.neighborhood import Kind, Neighborhood
+
+Subject = Literal["queries", "documents"]
+POINTS = 10_000  # more are sampled
+FOUND = 500
+
+
+class Point(NamedTuple):
+    key: str  # a query's text, or a document's id
+    text: str
+    label: str | None  # a document's first
+    cluster: int
+    x: float
+    y: float
+
+
+class _Space(NamedTuple):
+    keys: Sequence[str]
+    texts: Sequence[str]
+    labels: Sequence[str | None]
+    vectors: Callable[[np.ndarray], np.ndarray]  # of these rows
+
+
+class Map:
+    def __init__(self, space: _Space, rows: np.ndarray, places: list[list[float]]) -> None:
+        """`places` has (cluster, x, y) for each of `rows`."""
+        self._space, self._places = space, dict(zip(rows.tolist(), places, strict=True))
+        self._rows, self.total = rows, len(space.keys)
+        self.points = [self._point(row, row) for row in self._places]
+        self.clusters = maps.cluster_names(
+            [point.text for point in self.points], [point.cluster for point in self.points]
+        )
+
+    def find(self, text: str) -> list[Point]:
+        """Some that hold the text. One that is not in the sample sits on its nearest that is."""
+        wanted, space = normal_form(text), self._space
+        rows = [row for row, each in enumerate(space.texts) if wanted in each.lower()][:FOUND]
+        if not rows:
+            return []
+        nearest = maps.beside_nearest(space.vectors(np.array(rows)), space.vectors(self._rows))
+        return [
+            self._point(row, row if row in self._places else host)
+            for row, host in zip(rows, self._rows[nearest].tolist(), strict=True)
+        ]
+
+    def _point(self, row: int, host: int) -> Point:
+        (cluster, x, y), space = self._places[host], self._space
+        return Point(space.keys[row], space.texts[row], space.labels[row], int(cluster), x, y)
+
+
+class Maps:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._drawn: dict[Subject, tuple[object, Map]] = {}
+        self._drawing = Lock()
+
+    def neighborhood(
+        self, kind: "Kind", key: str, hops: int = 1, width: int = 12
+    ) -> "Neighborhood":
+        """The graph around a "Query", "Product" or "Document". `subgraph` is py2neo's."""
+        from ...graph.store.neighborhood import neighborhood
+
+        return neighborhood(self._home.database().connection, kind, key, hops, width)
+
+    def find(self, kind: "Kind", text: str) -> list[tuple[str, str]]:
+        """(key, name) of some nodes that hold the text, to take a neighborhood of."""
+        from ...graph.store.neighborhood import find
+
+        return find(self._home.database().connection, kind, text)
+
+    def map(self, subject: Subject) -> Map:
+        """The served model's query embeddings or document codes in 2-D, drawn once per model."""
+        part = self._home.snapshot.folder("attest" if subject == "queries" else "documents")
+        with self._drawing:
+            if subject not in self._drawn or self._drawn[subject][0] != part:
+                space = self._queries() if subject == "queries" else self._documents()
+                self._drawn[subject] = part, self._kept_or_drawn(f"map-{subject}", space)
+            return self._drawn[subject][1]
+
+    def _kept_or_drawn(self, name: str, space: _Space) -> Map:
+        """The file holds numbers only, so a query that is forgotten leaves no trace in it."""
+        rows = np.sort(np.random.default_rng(0).permutation(len(space.keys))[:POINTS])
+        vectors = space.vectors(rows)
+        checksum, kept = zlib.crc32(vectors.tobytes()), self._home.result(name)
+        if not kept or kept["checksum"] != checksum:
+            places = maps.flatten(vectors)
+            table = np.column_stack([maps.clusters(places), places.round(3)])
+            self._home.save_result(name, kept := {"checksum": checksum, "places": table.tolist()})
+        return Map(space, rows, kept["places"])
+
+    def _queries(self) -> _Space:
+        model = serving.rewriter(self._home).model
+        texts = model.queries
+        return _Space(texts, texts, [None] * len(texts), model.tables.query_vectors.take)
+
+    def _documents(self) -> _Space:
+        index = documents_serving.served_index(self._home)
+        entries = [index.catalog.entries[row] for row in index.readable]
+        codes = index.codes[index.readable]
+        return _Space(
+            [entry.id for entry in entries],
+            [entry.title or entry.id for entry in entries],
+            [entry.labels[0] if entry.labels else None for entry in entries],
+            lambda rows: as_signs(codes[rows]).astype(np.float32),
+        )
