@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -123,3 +124,21 @@ def torchrun():
         return subprocess.run(line, capture_output=True, text=True, timeout=300)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def edges_in():
+    """A database's counts by (query, product), once it is checked that the nodes agree."""
+
+    def edges_in(database):
+        rows = database.read("MATCH (q)-[e:LED_TO]->(p) RETURN q.text, p.id, e.count")
+        edges, sums = {(query, product): count for query, product, count in rows}, Counter()
+        for query, _, count in rows:
+            sums[query] += count
+        assert len(edges) == len(rows), "an edge is doubled"
+        assert sorted(
+            map(tuple, database.read("MATCH (q:Query) RETURN q.text, q.count"))
+        ) == sorted(sums.items())
+        return edges
+
+    return edges_in

@@ -26,6 +26,8 @@ class Database:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         try:
+            if connection.uri.lower().startswith("http"):  # the browser's address, not Bolt's
+                raise ValueError(connection.uri)
             self._driver = GraphDatabase.driver(
                 connection.uri,
                 auth=(connection.username, connection.password),
