@@ -98,7 +98,11 @@ class Rewriter:
             rewrite for rewrite in self._rewrites(ranking, places) if rewrite.confidence >= least
         ]
         if rewrites := (approved + sure)[:top]:
-            return Answer(query, rewrites, self._products(case, rewrites))
+            shown = places[: max(len(rewrites) - len(approved), 0)]
+            if approved:
+                rows = [selector.row_of(rewrite.query) for rewrite in approved]
+                shown += [at for at, row in enumerate(ranking.queries.tolist()) if row in rows]
+            return Answer(query, rewrites, self._products(case, shown))
         if places:
             reason = UNSURE
         elif not reason:
@@ -123,18 +127,20 @@ class Rewriter:
             for at in places
         ]
 
-    def _products(self, case: Case, rewrites: list[Rewrite]) -> list[Offer]:
+    def _products(self, case: Case, places: list[int]) -> list[Offer]:
         """Only the query's and its rewrites' products, so that the guards hold here too."""
-        texts, found = self.model.queries, case.ranking.found
-        if not rewrites and case.meant is None:
+        found = case.ranking.found
+        if not places and case.meant is None:
             return []
-        named = {case.mended.text, *(rewrite.query for rewrite in rewrites)}
-        chosen = np.array([texts[row] in named for row in found.queries.tolist()])
+        chosen = np.zeros(len(found.queries), bool)
+        chosen[places] = True
+        if case.meant is not None:
+            chosen |= found.queries == case.meant
         behind = np.zeros(len(found.products), bool)
         behind[found.edge_products[chosen[found.edge_queries]]] = True
-        places = (behind & self._in_stock[found.products]).nonzero()[0]
-        order = (-case.ranking.wanted[places]).argsort(kind="stable")
-        return self._offers(case.ranking, places[order[:OFFERED]])
+        offered = (behind & self._in_stock[found.products]).nonzero()[0]
+        order = (-case.ranking.wanted[offered]).argsort(kind="stable")
+        return self._offers(case.ranking, offered[order[:OFFERED]])
 
     def _offers(self, ranking: Ranking, places: np.ndarray) -> list[Offer]:
         ids = [self.model.products[row] for row in ranking.found.products[places].tolist()]

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,8 @@ NOTHING_CLOSE = "no other known query is close enough"
 OUT_OF_STOCK = "the closest known queries lead only to unavailable products"
 DIFFERENT = "the closest known queries differ in {}"
 
+Candidate = tuple[float, int, int]  # its chance, its place in the ranking, its row in the model
+
 
 class Case(NamedTuple):
     """A query as it was understood."""
@@ -39,13 +42,16 @@ class Case(NamedTuple):
     facts: Facts
     meant: int | None  # the row of the mended text, if that is a known query
     ranking: Ranking
+    likely: list[Candidate]  # those above the floor, likeliest first
 
 
 class Selector:
     def __init__(self, model: Model, guards: Guards, unavailable: np.ndarray) -> None:
         """`unavailable` marks the known queries that have nothing left to sell."""
         self.model, self.guards = model, guards
-        self.flags = guards.flags | unavailable * np.uint8(UNAVAILABLE)
+        # A memoryview gives up one item several times faster than an array does.
+        self.flags = (guards.flags | unavailable * np.uint8(UNAVAILABLE)).data
+        self._signatures = guards.signatures.data
         read = guards.reader.read
         self._facts = lru_cache(_FACTS_KEPT)(lambda row: read(model.queries[row]))
 
@@ -62,7 +68,8 @@ class Selector:
             if mended.unknown:
                 nearest = ranking.queries[:_NEIGHBOURS].tolist()
                 mended = mend_from(mended, [self.model.queries[row] for row in nearest])
-            yield Case(text, mended, reader.read(mended.text), self.row_of(mended.text), ranking)
+            facts, meant = reader.read(mended.text), self.row_of(mended.text)
+            yield Case(text, mended, facts, meant, ranking, _likely(ranking))
 
     def incomprehension(self, case: Case) -> str | None:
         """Why no candidate is worth a look, if that is so."""
@@ -91,17 +98,13 @@ class Selector:
 
     def why_none(self, case: Case) -> str:
         """What ruled out the likeliest other candidate."""
-        ranking = case.ranking
-        for place in (-ranking.relevant).argsort(kind="stable")[:_NEIGHBOURS].tolist():
-            row = int(ranking.queries[place])
-            if ranking.relevant[place] < FLOOR:
-                break
+        for _, _, row in case.likely[:_NEIGHBOURS]:
             if self.model.queries[row] != case.text:
-                if fault := objection(case.facts, self._facts(row)):
+                if fault := objection(case.facts, self._facts(row), self.guards.goods):
                     return DIFFERENT.format(fault)
                 if self.flags[row] & UNAVAILABLE:
                     return OUT_OF_STOCK
-        is_foreign = case.meant is None and ranking.relevant.max() < _HOPELESS
+        is_foreign = case.meant is None and case.ranking.relevant.max() < _HOPELESS
         return NOT_SOLD if is_foreign else NOTHING_CLOSE
 
     def _safe(self, case: Case) -> Iterator[tuple[int, int, str]]:
@@ -111,33 +114,38 @@ class Selector:
         guessed = case.mended.text != case.text and case.meant is None
         needed = min(2, len(words)) if guessed else 0
         floor = _FLOOR_FOR_OTHER_WORDS if case.meant is None else 0
-        for place, row in self._shortlist(case):
+        for chance, place, row in self._shortlist(case):
             rewrite = self._facts(row)
             shared = len(words.intersection(rewrite.words))
-            likely = shared or case.ranking.relevant[place] >= floor
-            if likely and shared >= needed and not objection(query, rewrite):
+            is_related = shared >= needed and (shared or chance >= floor)
+            if is_related and not objection(query, rewrite, self.guards.goods):
                 yield place, row, rewrite.wording
 
-    def _shortlist(self, case: Case) -> list[tuple[int, int]]:
-        """(place, row), likeliest first, of the candidates that the stored digests let through."""
-        query, ranking = case.facts, case.ranking
+    def _shortlist(self, case: Case) -> Iterator[Candidate]:
+        """Those that the stored digests let through, so that few texts have to be read."""
+        query, ranking, flags = case.facts, case.ranking, self.flags
         barred = PERSONAL | UNAVAILABLE | (0 if query.brands or query.colours else NARROWING)
-        rows = ranking.queries
-        passing = self.guards.signatures[rows] == query.signature
-        passing &= ranking.relevant >= FLOOR
-        passing &= self.flags[rows] & (barred | MISSPELT) == 0
-        # A busy query such as "video games" shares a stray click with everything.
-        passing &= ranking.focus >= _FOCUS * ranking.focus.max()
-        order = (-ranking.relevant).argsort(kind="stable")
-        places = order[passing[order]]
-        found = list(zip(places.tolist(), rows[places].tolist(), strict=True))
-        if case.meant is None:
-            return found
-        found = [each for each in found if each[1] != case.meant]
         # The query that a typo stands for needs no vote, and may itself be oddly spelt.
-        if case.mended.text != case.text and not self.flags[case.meant] & barred:
-            return [(place, case.meant) for place in np.flatnonzero(rows == case.meant)] + found
-        return found
+        if (
+            case.meant is not None
+            and case.mended.text != case.text
+            and not flags[case.meant] & barred
+        ):
+            for place in np.flatnonzero(ranking.queries == case.meant).tolist():
+                yield 1, place, case.meant
+        if case.likely:
+            signature, focus = query.signature, ranking.focus.tolist()
+            # A busy query such as "video games" shares a stray click with everything.
+            least_focus, barred = _FOCUS * max(focus), barred | MISSPELT
+            for chance, place, row in case.likely:
+                fits = self._signatures[row] == signature and not flags[row] & barred
+                if fits and focus[place] >= least_focus and row != case.meant:
+                    yield chance, place, row
+
+
+def _likely(ranking: Ranking) -> list[Candidate]:
+    everyone = zip(ranking.relevant.tolist(), count(), ranking.queries.tolist())
+    return sorted([each for each in everyone if each[0] >= FLOOR], reverse=True)
 
 
 def _near_copy(wording: str, others: Sequence[str]) -> int | None:

@@ -15,7 +15,6 @@ from .tokens import stem
 from .usage import Usage
 
 _RARER = 4  # a mistake is at least this many times rarer than its word
-_ENDS, _MODIFIERS = 0.25, 3
 _FULL_CATALOGUE = 5_000  # titles; among so many, a word that none has is suspect anyway
 
 
@@ -33,7 +32,7 @@ def learn_spelling(usage: Usage, listed: Collection[str]) -> Spelling:
         elif word not in right and pairs[pair] >= _RARER * counts[word] and pair[-2] != " ":
             mistakes[word] = pair
     mistakes = {word: mistakes.get(meant, meant) for word, meant in mistakes.items()}
-    return Spelling(dict(counts), mistakes, compounds, _letters_between(counts), _things(usage))
+    return Spelling(dict(counts), mistakes, compounds, _letters_between(counts))
 
 
 def _misspellings(usage: Usage, right: set[str]) -> dict[str, str]:
@@ -91,30 +90,13 @@ def _split_words(usage: Usage) -> Counter[str]:
     return pairs
 
 
-def _things(usage: Usage) -> list[str]:
-    """Words that often end a query, after many different words."""
-    uses = Counter(word for words in usage.queries for word in words if len(words) > 1)
-    ends = Counter((words[-2], words[-1]) for words in usage.queries if len(words) > 1)
-    anywhere, last, modifiers = Counter[str](), Counter[str](), Counter[str]()
-    for word, count in uses.items():
-        anywhere[stem(word)] += count
-    for (modifier, word), count in ends.items():
-        last[stem(word)] += count
-        modifiers[stem(word)] += usage.counts[modifier] >= _RARER
-    return sorted(
-        word
-        for word, count in last.items()
-        if word.isalpha() and count >= _ENDS * anywhere[word] and modifiers[word] >= _MODIFIERS
-    )
-
-
 def unheard_of(usage: Usage) -> set[str]:
     """Words that a full catalogue lacks and hardly anyone types. Most are mistakes."""
     if sum(map(bool, usage.titles)) < _FULL_CATALOGUE:
         return set()
     in_titles = set(map(stem, usage.in_titles))
     return {
-        w for w, n in usage.counts.items() if n <= 2 and len(w) > 3 and stem(w) not in in_titles
+        w for w, n in usage.counts.items() if n <= 2 and len(w) > 2 and stem(w) not in in_titles
     }
 
 

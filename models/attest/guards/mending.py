@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable
+from itertools import filterfalse
 from typing import NamedTuple
 
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import extractOne
 
-from .facts import Reader
+from .reader import Reader
 from .tokens import glued, tokens
 
 _MOST_UNKNOWN = 6  # words; a text with more is no query for this shop
@@ -25,7 +26,7 @@ class Mended(NamedTuple):
 def mend(text: str, reader: Reader, is_query: Callable[[str], bool]) -> Mended:
     """Put a known word for each unknown one that is a slip away; first, one that makes a query."""
     words = tokens(text)
-    unknown = [word for word in words if not reader.knows(word)]
+    unknown = list(filterfalse(reader.knows, words))
     if not unknown or len(unknown) > _MOST_UNKNOWN:
         return Mended(text, unknown)
     codes = {run for run in glued(text) if len(run) < 4}

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from .facts import Facts
 
+Goods = dict[str, list[str]]  # each kind of goods, with the kinds that can stand in for it
 
-def objection(query: Facts, rewrite: Facts) -> str | None:
+
+def objection(query: Facts, rewrite: Facts, goods: Goods) -> str | None:
     """What the rewrite would get wrong, or None if it is safe."""
     if (query.numbers or rewrite.numbers) and not _same_numbers(query, rewrite):
         return "number"
@@ -25,7 +27,7 @@ def objection(query: Facts, rewrite: Facts) -> str | None:
         return "accessory"
     if _opposed(query, rewrite):
         return "kind"
-    if _is_for(query, rewrite) or _is_for(rewrite, query):
+    if _other_goods(query, rewrite, goods):
         return "product"
     return None
 
@@ -72,9 +74,13 @@ def _opposed(query: Facts, rewrite: Facts) -> bool:
     return bool(lost and gained and _groups(lost) & _groups(gained))
 
 
-def _is_for(one: Facts, other: Facts) -> bool:
-    """Does one name a thing that merely goes with the other's, as a curtain rod with a curtain?"""
-    return one.is_thing and other.head in one.words and one.head not in other.words
+def _other_goods(query: Facts, rewrite: Facts, goods: Goods) -> bool:
+    """A curtain rod is not a curtain, nor a patio table a patio fence. A mower may be a tractor."""
+    lost = query.head in goods and query.head not in rewrite.words
+    gained = rewrite.head in goods and rewrite.head not in query.words
+    if lost and gained:
+        return rewrite.head not in goods[query.head]
+    return (lost and rewrite.head in query.words) or (gained and query.head in rewrite.words)
 
 
 def _groups(contrasts: frozenset[str]) -> set[str]:

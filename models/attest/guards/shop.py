@@ -11,10 +11,10 @@ import numpy as np
 from ....graph.progress import advance
 from ....graph.searches import SearchGraph
 from ... import storage
-from .facts import Reader
 from .mending import mend
-from .objections import objection
+from .objections import Goods, objection
 from .personal import looks_personal
+from .reader import Reader
 from .spelling import Spelling
 from .wordlists import Entry, read_word_lists
 
@@ -26,6 +26,7 @@ _REPORT_EVERY = 20_000
 class Guards:
     entries: list[Entry]
     spelling: Spelling
+    goods: Goods
     # Per known query, so that one array comparison rules out most unsafe candidates
     signatures: np.ndarray
     flags: np.ndarray
@@ -34,6 +35,7 @@ class Guards:
     def learn(cls, graph: SearchGraph, listed: Sequence[Entry] | None = None) -> Self:
         """`listed` are the word lists; by default, the built-in ones."""
         from .brands import find_brands
+        from .goods import learn_goods
         from .learning import learn_spelling, unheard_of
         from .usage import Usage
 
@@ -41,11 +43,12 @@ class Guards:
         entries += find_brands(usage, entries)
         spelling = learn_spelling(usage, {w for entry in entries for w in entry.phrase.split()})
         reader, mistakes = Reader(entries, spelling), unheard_of(usage).union(spelling.mistakes)
-        signatures, flags = [], []
+        heads, signatures, flags = [], [], []
         for n, (query, words) in enumerate(zip(graph.queries, usage.queries, strict=True)):
             if n % _REPORT_EVERY == _REPORT_EVERY - 1:
                 advance("Learning the guards", n, len(graph.queries))
             facts = reader.read(query)
+            heads.append(facts.head)
             signatures.append(facts.signature)
             flags.append(
                 PERSONAL * looks_personal(query)
@@ -53,7 +56,8 @@ class Guards:
                 + NARROWING * bool(facts.brands or facts.colours)
             )
         advance("Learning the guards", len(flags), len(flags))
-        return cls(entries, spelling, np.array(signatures, np.uint32), np.array(flags, np.uint8))
+        digests = np.array(signatures, np.uint32), np.array(flags, np.uint8)
+        return cls(entries, spelling, learn_goods(usage, heads), *digests)
 
     @cached_property
     def reader(self) -> Reader:
@@ -62,16 +66,17 @@ class Guards:
     def objection(self, query: str, rewrite: str) -> str | None:
         """What two texts in normal form differ in, such as "brand", or None if that is nothing."""
         mended = mend(query, self.reader, rewrite.__eq__).text
-        return objection(self.reader.read(mended), self.reader.read(rewrite))
+        return objection(self.reader.read(mended), self.reader.read(rewrite), self.goods)
 
     def save(self, folder: Path) -> None:
         arrays = {"signatures": self.signatures, "flags": self.flags}
         spelling = {field.name: getattr(self.spelling, field.name) for field in fields(Spelling)}
-        storage.save(folder, "guards", arrays, entries=self.entries, spelling=spelling)
+        storage.save(
+            folder, "guards", arrays, entries=self.entries, spelling=spelling, goods=self.goods
+        )
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         arrays, facts = storage.load(folder, "guards")
-        return cls(
-            list(map(Entry._make, facts["entries"])), Spelling(**facts["spelling"]), **arrays
-        )
+        entries = list(map(Entry._make, facts["entries"]))
+        return cls(entries, Spelling(**facts["spelling"]), facts["goods"], **arrays)

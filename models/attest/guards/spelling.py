@@ -13,7 +13,6 @@ class Spelling:
     mistakes: dict[str, str]  # "dril" -> "drill", "drillbit" -> "drill bit"
     compounds: dict[str, str]  # "book case" -> "bookcase"
     between: dict[str, str]  # two letters -> those that some word has between them
-    things: list[str]  # stems that name a kind of goods: "rod", but not "victorian"
 
     def standard(self, words: list[str]) -> list[str]:
         """With the log's known mistakes mended, and split compounds joined."""

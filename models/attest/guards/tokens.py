@@ -1,6 +1,7 @@
 """A text in normal form as words and numbers: "2x4s" is 2, x, 4, s."""
 
 import re
+from functools import lru_cache
 
 from ..trigrams import UNSPACED
 
@@ -52,6 +53,7 @@ def values(number: str) -> list[str]:
     return [f"{sum(map(int, whole)) + int(above) / int(below):.10g}"]
 
 
+@lru_cache(100_000)
 def stem(word: str) -> str:
     """Enough to make an English plural and its singular equal."""
     if len(word) < 4 or word[-1] != "s" or word[-2] == "s":

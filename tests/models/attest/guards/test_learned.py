@@ -79,3 +79,17 @@ def test_personal_numbers_are_told_from_sizes_and_models():
         1920 1080 monitor; 0.25 0.50 0.75"""
     assert [text for text in personal.split(";") if not looks_personal(text.strip())] == []
     assert [text for text in plain.split(";") if looks_personal(text.strip())] == []
+
+
+def test_kinds_of_goods_stand_in_for_each_other_only_where_shoppers_agree():
+    kinds = {"mower": "m", "tractor": "m", "curtains": "c", "rods": "r", "chairs": "s"}
+    log = [Pair(f"{w} {kind}", id, 1) for kind, id in kinds.items() for w in ("new", "lawn", "top")]
+    guards = Guards.learn(SearchGraph.from_pairs(log))
+    expected = {
+        ("lawn mower", "lawn tractor"): None,
+        ("lawn mower", "lawn chairs"): "product",
+        ("curtains", "curtain rod"): "product",
+        ("curtain rod", "lace curtains"): "product",
+        ("curtain rod", "rods for curtains"): None,
+    }
+    assert {pair: guards.objection(*pair) for pair in expected} == expected

@@ -61,13 +61,13 @@ def pairs(lines):
 
 @pytest.mark.parametrize("kind", UNSAFE)
 def test_unsafe_rewrites_are_refused_for_the_right_reason(kind):
-    found = {pair: objection(*map(READER.read, pair)) for pair in pairs(UNSAFE[kind])}
+    found = {pair: objection(*map(READER.read, pair), {}) for pair in pairs(UNSAFE[kind])}
     assert found == dict.fromkeys(found, kind)
 
 
 def test_other_spellings_and_other_words_pass():
     facts = {pair: [READER.read(text) for text in pair] for pair in pairs(SAFE)}
-    assert [pair for pair, both in facts.items() if objection(*both)] == []
+    assert [pair for pair, both in facts.items() if objection(*both, {})] == []
     assert [pair for pair, (a, b) in facts.items() if a.signature != b.signature] == []
 
 
@@ -80,7 +80,7 @@ def test_near_copies_have_one_wording():
 @given(st.text() | st.text("12/ .,-x'\"inft½by*+#c", max_size=20))
 def test_any_text_is_a_safe_rewrite_of_itself(text):
     facts = READER.read(normal_form(text))
-    assert objection(facts, facts) is None
+    assert objection(facts, facts, {}) is None
 
 
 def test_a_user_extends_the_lists_for_another_language(tmp_path):
@@ -92,7 +92,7 @@ def test_a_user_extends_the_lists_for_another_language(tmp_path):
     reader = Guards.learn(GRAPH, read_word_lists(path)).reader
     lines = """herren schuhe > damen schuhe; sofa ohne kissen > sofa mit kissen; würth > hilti;
         鞋 > 红鞋; 24 zoll > 24 inch; herren boots > mens boots"""
-    found = [objection(*map(reader.read, pair)) for pair in pairs(lines)]
+    found = [objection(*map(reader.read, pair), {}) for pair in pairs(lines)]
     assert found == ["audience", "negation", "brand", "colour", None, None]
 
 
