@@ -153,8 +153,8 @@ class Documents:
     def codes(self) -> CodeTable:
         """Every document that has a code, in order of id."""
         index = self._index()
-        entries = index.catalog.entries
-        return CodeTable([entries[row] for row in index.readable], index.codes[index.readable])
+        entries = [index.catalog.entries[row] for row in index.readable.tolist()]
+        return CodeTable(entries, index.codes[index.readable])
 
     def bit_words(self, top: int = 8) -> list[BitWords]:
         """For each bit, most significant first, the words that set it and those that clear it."""

@@ -58,5 +58,5 @@ def refresh(home: Home, model: Path) -> DocumentIndex:
 def _publish(home: Home, index: DocumentIndex) -> None:
     from ...graph.store.document_codes import publish
 
-    coded = ((*encoded, encoded.flag) for encoded in index.encoded())
+    coded = ((each.id, each.code, each.flag) for each in index.encoded())
     publish(home.database(), index.encoder.facts["id"], index.encoder.bits, coded)

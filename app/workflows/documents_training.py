@@ -118,7 +118,7 @@ def _neighborhood(
             f"Training needs {LEAST_DOCUMENTS} documents with words, outside the validation and "
             f"test splits, and has {len(rows)}. Add some with `nearkin ingest documents`."
         )
-    ids, counts = [catalog.entries[row].id for row in rows], catalog.counts[rows]
+    ids, counts = [catalog.entries[row].id for row in rows.tolist()], catalog.counts[rows]
     _update_neighbors(database, ids, vocabulary.tfidf(counts), rank)
     own = share(len(ids), rank)
     edges = Edges.joined(rank.gather(Edges(*document_neighbors.read(database, ids, own))))

@@ -2,13 +2,12 @@
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
-from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from .batches import Run
 from .codes import pack
 from .encoder import Linear
-from .linear import itq, principal_axes, ridge
+from .linear import itq, principal_axes, ridge, unit_rows
 from .neighborhood import Neighborhood
 from .trial import Codes, Queries
 
@@ -22,7 +21,7 @@ def lsh(data: Neighborhood, queries: Queries, run: Run) -> Codes:
 
 def lsa_itq(data: Neighborhood, queries: Queries, run: Run) -> Codes:
     """Unit LSA vectors, centred, and rotated by iterative quantisation."""
-    stored, asked = (normalize(x @ data.semantics) for x in (data.tfidf, queries.tfidf))
+    stored, asked = (unit_rows(x @ data.semantics) for x in (data.tfidf, queries.tfidf))
     stored, asked = stored - stored.mean(axis=0), asked - stored.mean(axis=0)
     axes = principal_axes(stored)[:, : run.bits]
     turn = axes @ itq(stored @ axes, run.bits, run.seed)
@@ -61,7 +60,11 @@ def self_taught_hashing(data: Neighborhood, queries: Queries, run: Run) -> Codes
     # Adding I makes all eigenvalues positive, so they are also the singular values.
     shifted = scale @ affinity @ scale + diags_array(np.ones(len(data), np.float32))
     vectors, *_ = randomized_svd(
-        shifted, run.bits + 1, n_oversamples=run.bits // 2, n_iter=25, random_state=run.seed
+        shifted,
+        run.bits + 1,
+        n_oversamples=run.bits // 2,
+        n_iter=25,  # type: ignore
+        random_state=run.seed,
     )
     vectors = (scale @ vectors)[:, 1 + np.arange(run.bits) % (vectors.shape[1] - 1)]
     signs = np.where(vectors > np.median(vectors, axis=0), 1, -1).astype(np.float32)

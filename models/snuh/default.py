@@ -30,8 +30,8 @@ DEFAULT = Settings()
 
 def train_default(data: Neighborhood, run: Run, settings: Settings = DEFAULT) -> Linear:
     random = run.seeded()
-    start = smoothed_start(data, run, settings.start_scale)
-    network = Contrastive(*map(torch.from_numpy, start), settings.temperature)
+    weights, bias = map(torch.from_numpy, smoothed_start(data, run, settings.start_scale))
+    network = Contrastive(weights, bias, settings.temperature)
     trainer, batches = run.trainer(network), run.batches(len(data), settings.batch, random)
     steps = settings.epochs * len(data) // (settings.batch * run.rank.size)
     steps = max(steps, settings.least_steps)

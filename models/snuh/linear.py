@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from .encoder import Linear
@@ -21,7 +20,7 @@ class Smoothed(NamedTuple):
 
 
 def latent_semantics(tfidf: csr_array) -> np.ndarray:
-    *_, axes = randomized_svd(tfidf, DIMENSIONS, n_iter=4, random_state=0)
+    *_, axes = randomized_svd(tfidf, DIMENSIONS, n_iter=4, random_state=0)  # type: ignore
     return np.ascontiguousarray(axes.T)
 
 
@@ -29,10 +28,14 @@ def smoothed(
     tfidf: csr_array, semantics: np.ndarray, smooth: Callable[[np.ndarray], np.ndarray]
 ) -> Smoothed:
     """Unit LSA vectors, averaged over the graph, centred and scaled to unit length again."""
-    vectors = smooth(normalize(tfidf @ semantics))
-    vectors = normalize(vectors - vectors.mean(axis=0))
+    vectors = smooth(unit_rows(tfidf @ semantics))
+    vectors = unit_rows(vectors - vectors.mean(axis=0))
     vectors = vectors @ principal_axes(vectors)
     return Smoothed(vectors, ridge(tfidf, vectors))
+
+
+def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-6)
 
 
 def principal_axes(centred: np.ndarray) -> np.ndarray:

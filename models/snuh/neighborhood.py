@@ -62,7 +62,7 @@ class Neighborhood:
     def strongest(self, k: int) -> Edges:
         """Each document's k strongest distinct edges, strongest first."""
         sources, targets = (end.numpy() for end in self.graph.edges())
-        cosines = self.graph.edata["cosine"].numpy()
+        cosines = np.asarray(self.graph.edata["cosine"])
         first = np.sort(np.unique(sources * len(self) + targets, return_index=True)[1])
         ranks = np.arange(len(first)) - np.searchsorted(sources[first], sources[first])
         kept = first[(ranks < k) & (sources[first] != targets[first])]
@@ -76,7 +76,7 @@ class Neighborhood:
         """One round of message passing. An edge counts at both its ends, a mutual one twice."""
         both_ways = dgl.add_reverse_edges(self.graph)
         own = torch.from_numpy(vectors)
-        total = dgl.ops.copy_u_sum(both_ways, own) + 2 * own
+        total = dgl.ops.gspmm(both_ways, "copy_lhs", "sum", own, None) + 2 * own
         return (total / (both_ways.in_degrees()[:, None] + 2)).numpy()
 
 
@@ -88,6 +88,6 @@ def neighborhood_of(
     vocabulary = Vocabulary.choose(tallied.frequencies(np.arange(len(documents))), len(documents))
     counts = vocabulary.select(tallied)
     rows = np.flatnonzero(word_counts(counts))
-    kept, counts = [documents[row] for row in rows], counts[rows]
+    kept, counts = [documents[row] for row in rows.tolist()], counts[rows]
     edges = nearest_neighbors(vocabulary.tfidf(counts), neighbor_count(len(kept)))
     return Neighborhood(vocabulary, counts, edges, link_rows(links, [d.id for d in kept])), kept

@@ -74,7 +74,7 @@ def _best_edges(scored: Iterable[Scored], rows: range, k: int) -> Edges:
 
 def _rescored(guesses: Iterable[Scored], queries: csr_array, tfidf: csr_array) -> Iterator[Scored]:
     """The exact cosines of each query's most promising guesses."""
-    dense = np.zeros(tfidf.shape[1], np.float32)
+    dense = np.zeros(tfidf.indices.max() + 1, np.float32)
     stored = tfidf.indptr, tfidf.indices, tfidf.data
     for (others, promise), (words, weights) in zip(guesses, _rows(queries), strict=True):
         candidates = others[_largest(promise, RESCORED)]

@@ -25,15 +25,15 @@ class _Surprise(torch.autograd.Function):
     times, where autograd and a dense target would take eight."""
 
     @staticmethod
-    def forward(context: Any, logits: Tensor, targets: Rows) -> Tensor:
+    def forward(ctx: Any, logits: Tensor, targets: Rows) -> Tensor:
         log_p = logits.log_softmax(dim=1)
         cells = targets.row_of_each_value(), targets.columns.long()
-        context.saved = log_p, cells, targets.values
+        ctx.saved = log_p, cells, targets.values
         return -(log_p[cells] @ targets.values) / len(logits)
 
     @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
-        log_p, cells, values = context.saved
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        log_p, cells, values = ctx.saved
         values = values * gradients[0] / len(log_p)
         totals = values.new_zeros(len(log_p)).index_add_(0, cells[0], values)
         slope = log_p.exp_().mul_(totals[:, None])  # total * p - target

@@ -47,10 +47,10 @@ class SparseLinear(nn.Module):
 
 class _Product(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, weights: Tensor, bags: Bags) -> Tensor:
-        context.by_word = bags.by_word
+    def forward(ctx: Any, weights: Tensor, bags: Bags) -> Tensor:
+        ctx.by_word = bags.by_word
         return bags.by_document @ weights.detach()
 
     @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
-        return context.by_word @ gradients[0].contiguous(), None
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        return ctx.by_word @ gradients[0].contiguous(), None
