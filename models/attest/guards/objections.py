@@ -80,7 +80,9 @@ def _other_goods(query: Facts, rewrite: Facts, goods: Goods) -> bool:
     gained = rewrite.head in goods and rewrite.head not in query.words
     if lost and gained:
         return rewrite.head not in goods[query.head]
-    return (lost and rewrite.head in query.words) or (gained and query.head in rewrite.words)
+    if lost:  # Sharing a size is no reason: "40 gal water heater" is not "40 gal short".
+        return not rewrite.head or rewrite.head in query.words or bool(query.numbers)
+    return gained and query.head in rewrite.words
 
 
 def _groups(contrasts: frozenset[str]) -> set[str]:

@@ -88,6 +88,8 @@ def test_kinds_of_goods_stand_in_for_each_other_only_where_shoppers_agree():
     expected = {
         ("lawn mower", "lawn tractor"): None,
         ("lawn mower", "lawn chairs"): "product",
+        ("21 in mower", "21 in lawnboy"): "product",
+        ("mower", "lawnboy"): None,
         ("curtains", "curtain rod"): "product",
         ("curtain rod", "lace curtains"): "product",
         ("curtain rod", "rods for curtains"): None,
