@@ -63,7 +63,7 @@ def clusters(places: np.ndarray, seed: int = 0) -> np.ndarray:
     return np.unique(beside_nearest(places.astype(np.float32), centers), return_inverse=True)[1]
 
 
-def cluster_names(texts: Sequence[str], cluster_of: Sequence[int], words: int = 2) -> list[str]:
+def cluster_names(texts: Sequence[str], cluster_of: Sequence[int]) -> list[str]:
     """Each cluster's words that are both frequent in it and rare outside it."""
     inside = [Counter[str]() for _ in range(max(cluster_of) + 1)]
     for text, cluster in zip(texts, cluster_of, strict=True):
@@ -72,7 +72,12 @@ def cluster_names(texts: Sequence[str], cluster_of: Sequence[int], words: int = 
     for counts in inside:
         overall.update(counts)
     ranked = (sorted(own, key=lambda w: (-(own[w] ** 3) / overall[w] ** 2, w)) for own in inside)
-    return [", ".join(best[:words]) or f"cluster {n + 1}" for n, best in enumerate(ranked)]
+    return [_name(best[:10]) or f"cluster {n + 1}" for n, best in enumerate(ranked)]
+
+
+def _name(words: list[str]) -> str:
+    """The first two that do not begin alike: "door, doors" would say only one thing."""
+    return ", ".join([*words[:1], *(word for word in words if word[:3] != words[0][:3])][:2])
 
 
 def spread_out(hops: Sequence[int], edges: Sequence[tuple[int, int]]) -> np.ndarray:

@@ -21,8 +21,10 @@ def literal(text: str) -> str:
     return escape(text, quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
 
 
-def line(name: str, x: Sequence[Any], y: Sequence[Any], color: str, dash: str = "solid") -> Trace:
-    style = {"color": color, "dash": dash, "width": 2}
+def line(
+    name: str, x: Sequence[Any], y: Sequence[Any], color: str, dash: str = "solid", width: float = 2
+) -> Trace:
+    style = {"color": color, "dash": dash, "width": width}
     return {"type": "scatter", "mode": "lines", "name": name, "x": x, "y": y, "line": style}
 
 
@@ -40,7 +42,7 @@ def bars(x: Sequence[Any], y: Sequence[Any], color: str | Sequence[str], **more:
 
 
 def axis(title: str, **more: Any) -> dict[str, Any]:
-    return {"title": {"text": title, "font": {"size": 13}, "standoff": 8}, **more}
+    return {"title": {"text": title, "font": {"size": 13}, "standoff": 14}, **more}
 
 
 def figure(traces: Sequence[Trace], **layout: Any) -> go.Figure:

@@ -69,10 +69,11 @@ def _edges(edges: list[Edge], places: dict[Node, list[float]]) -> list[Trace]:
     for width, path in sorted(paths.items()):
         name = ("Observed (thicker is more)" if most > 1 else "Observed") if width else "Learned"
         x, y = zip(*path, strict=True)
-        trace = charts.line(name, x, y, GREY if width else BLUE, "solid" if width else "dash")
-        trace["line"]["width"] = width or 1.5
+        trace = charts.line(
+            name, x, y, GREY if width else BLUE, "solid" if width else "dash", width or 1.5
+        )
         is_first = all(other["name"] != name for other in traces)
-        looks = {"opacity": 0.4 if width else 0.9, "hoverinfo": "skip"}
+        looks = {"opacity": 0.5 if width else 0.9, "hoverinfo": "skip"}
         traces.append(trace | looks | {"legendgroup": name, "showlegend": is_first})
     return traces
 
@@ -95,7 +96,7 @@ def _nodes(around: Neighborhood, places: dict[Node, list[float]]) -> list[Trace]
                     for node, label in zip(nodes, labels, strict=True)
                 ],
                 "textposition": [sides.get(node, "top center") for node in nodes],
-                "textfont": {"size": 13, "shadow": "auto"},
+                "textfont": {"size": 13},
                 "hovertext": [_hover(node, around.capped.get(node)) for node in nodes],
                 "hoverinfo": "text",
                 "customdata": [f"{kind}:{key_of(node)}" for node in nodes],

@@ -1,6 +1,5 @@
 """The Streamlit application: its settings, its pages, and what a failure looks like."""
 
-import logging
 import tomllib
 from functools import partial
 from pathlib import Path
@@ -14,6 +13,7 @@ from . import markup
 from .views import attention, cypher, documents, maps, neighborhood, overview, review, rewrite
 
 _HERE = Path(__file__).parent
+_SIDEBAR_WIDTH = 230
 _PAGES = (
     (overview, "Overview", "overview", "space_dashboard"),
     (rewrite, "Rewrite", "rewrite", "edit_note"),
@@ -36,7 +36,7 @@ def site(workspace: Workspace) -> st.App:
 
 
 def _draw(workspace: Workspace) -> None:
-    st.set_page_config("nearkin", _read("icon.svg"), "wide")
+    st.set_page_config("nearkin", _read("icon.svg"), "wide", initial_sidebar_state=_SIDEBAR_WIDTH)
     st.logo(_read("logo.svg"), size="large", icon_image=_read("icon.svg"))
     st.html(_HERE / "style.css")
     pages = [
@@ -54,10 +54,10 @@ def _draw(workspace: Workspace) -> None:
 
 
 def _explain(error: Exception) -> bool:
+    """Streamlit has logged the traceback. True keeps it off the page."""
     if isinstance(error, NearkinError):
         markup.notice(str(error))
     else:
-        logging.getLogger(__name__).error("A page failed: %r", error)
         markup.notice("This page failed. The terminal that runs `nearkin dashboard` says why.")
     return True
 

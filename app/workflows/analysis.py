@@ -8,7 +8,7 @@ from typing import Any
 from ...graph.errors import NearkinError
 from ...graph.progress import advance
 from ...graph.text import MAX_QUERY_LENGTH, normal_form
-from ...models.attest.theory.analysis import analyze
+from ...models.attest.theory.analysis import analyze, influence
 from ...models.attest.theory.experiment import experiment
 from ...models.attest.theory.simulation import Simulation
 from ...models.attest.theory.simulator import Simulator
@@ -46,6 +46,10 @@ class Analysis:
         if prepared is None or prepared.known is not known:
             prepared = self._baseline = TrigramHash(known)
         return prepared.nearest(normal_form(query)[:MAX_QUERY_LENGTH], top)
+
+    def influence(self, query: str) -> list[float]:
+        """Each trigram's share of the query's vector, in order."""
+        return influence(serving.rewriter(self._home).model.encoder, query)
 
     def experiment(self, simulation: Simulation, searches: int = 5_000) -> Figures:
         """What the lemmas predict for the generative model, beside what a run of it measures."""

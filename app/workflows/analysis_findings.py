@@ -21,10 +21,11 @@ def findings(figures: Figures, length: int | None = None) -> list[str]:
 
 
 def attention(positions: Figures) -> str:
-    ratios = [a / u for a, u in zip(positions["attention"], positions["uniform"], strict=True)]
+    pairs = zip(positions["attention"], positions["uniform"], strict=True)
+    widest = max(abs(learned / equal - 1) for learned, equal in pairs)
     return (
-        f"Mean attention is between {min(ratios):.2f} and {max(ratios):.2f} times what equal "
-        f"weights would give, and is highest against them at position {_peak(ratios)}."
+        f"At every position, mean attention is within {widest:.1%} of equal weights; a single "
+        f"trigram's departs from them by {positions['departure']:.1%} on average."
     )
 
 
@@ -57,11 +58,11 @@ def variance(positions: Figures, meaning: str) -> str:
 
 
 def beta(positions: Figures, meaning: str) -> str:
-    values = positions[meaning]["beta"]
-    agrees = "as in the paper" if 10 <= _peak(values) <= 20 else "and the paper's is at 10 to 20"
+    values = [value for value in positions[meaning]["beta"] if value]
+    peak = positions[meaning]["beta"].index(max(values)) + 1
     return (
         f"To match the variance of the {MEANINGS[meaning]}, beta runs from {min(values):.2f} to "
-        f"{max(values):.2f} of its constant; its peak is at position {_peak(values)}, {agrees}."
+        f"{max(values):.2f} of its constant; it peaks at position {peak} (the paper: 10 to 20)."
     )
 
 
@@ -106,7 +107,3 @@ def experiment(figures: Figures) -> str:
         f"In the longest queries, BLUE weights give a variance of {weighted:.2f}, and a plain "
         f"mean gives {plain:.2f}: {plain / weighted:.1f} times as much."
     )
-
-
-def _peak(values: list[float]) -> int:
-    return values.index(max(values)) + 1

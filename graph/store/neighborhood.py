@@ -28,7 +28,8 @@ _CENTER = {
 _FIND = {
     "Query": """
         MATCH (n:Query) WHERE n.text CONTAINS $lower
-        RETURN n.text, n.text ORDER BY n.text = $lower DESC, n.count DESC, n.text LIMIT $limit
+        RETURN n.text, n.text AS name
+        ORDER BY n.text = $lower DESC, n.count DESC, n.text LIMIT $limit
         """,
     "Product": """
         MATCH (n:Product) WHERE n.id = $text OR toLower(coalesce(n.title, n.id)) CONTAINS $lower

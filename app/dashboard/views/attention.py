@@ -21,7 +21,7 @@ def draw(workspace: Workspace) -> None:
         "reliable, like the best linear unbiased estimator (BLUE). Is that so here?"
     )
     views = {"By position": _positions, "By length": _lengths, "PMI": _pmi}
-    *tabs, last = st.tabs([*views, "Simulator"], key="view", on_change="rerun")
+    *tabs, last = st.tabs([*views, "Simulator"], key="figure", on_change="rerun")
     for tab, view in zip(tabs, views.values(), strict=True):
         if tab.open:
             with tab, markup.explained():
@@ -57,7 +57,7 @@ def _positions(figures: Figures) -> None:
         "positions, so among mixed lengths even equal weights give a falling curve.",
     )
     curves = [
-        line("Equal weights (the null)", x, positions["uniform"], GREY, "dot"),
+        line("Equal weights (the null)", x, positions["uniform"], GREY, width=9) | {"opacity": 0.4},
         line("BLUE weights", x, own["blue"], ORANGE, "dash"),
         dotted_line("Attention", x, positions["attention"], BLUE, size=5),
     ]

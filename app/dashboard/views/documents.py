@@ -49,7 +49,9 @@ def _choice(workspace: Workspace) -> tuple[str | None, str | None]:
         way = st.segmented_control("Document", ["Pick", "Paste"], default="Pick", required=True)
         if way == "Paste":
             return st.text_area("Text", placeholder="Paste any text, then press Ctrl+Enter"), None
-        wanted = st.text_input("Find", key="find", placeholder="title or id", bind="query-params")
+        wanted = st.text_input(
+            "Find", key="document", placeholder="title or id", bind="query-params"
+        )
         lower = wanted.strip().lower()
         holding = (e for e in entries if lower in e.id.lower() or lower in e.title.lower())
         found = {e.id: e for e in entries if e.id == wanted}
@@ -58,8 +60,8 @@ def _choice(workspace: Workspace) -> tuple[str | None, str | None]:
     if id is None:
         markup.notice(f"No document's title or id holds “{wanted}”.")
     else:
-        markup.show("headline", found[id].title or id)
-        markup.note(" · ".join([id, *found[id].labels]))
+        details = " · ".join([id, *found[id].labels])
+        markup.show("headline", markup.with_detail(found[id].title or id, details))
     return None, id
 
 

@@ -29,12 +29,15 @@ def draw(workspace: Workspace) -> None:
             key="of",
             bind="query-params",
         )
-        text = st.text_input("Search", key="find", placeholder="a word", bind="query-params")
+        text = st.text_input("Search", key="search", placeholder="a word", bind="query-params")
         controls = st.container(width="content")
     with st.spinner("Drawing the map, once for each model"):
         drawn = workspace.maps.map("queries" if subject == "queries" else "documents")
-    ways = ["Label", "Cluster"] if any(point.label for point in drawn.points) else ["Cluster"]
-    way = controls.segmented_control("Colour by", ways, default=ways[0], required=True)
+    way = "Cluster"
+    if any(point.label for point in drawn.points):
+        way = controls.segmented_control(
+            "Colour by", ["Label", way], default="Label", required=True
+        )
     found = drawn.find(text) if text.strip() else []
     groups = _by_label(drawn) if way == "Label" else _by_cluster(drawn)
     chosen = _chart(drawn, groups, found, f"map-{hash((subject, way, text))}", way == "Label")
@@ -85,7 +88,7 @@ def _chart(
     )
     event = st.plotly_chart(
         figure,
-        height=540,
+        height=560,
         key=key,
         on_select="rerun",
         config={"displaylogo": False, "displayModeBar": True},

@@ -23,7 +23,7 @@ def draw(workspace: Workspace) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         choice: dict[str, Any] = {"required": True, "bind": "query-params"}
         kind = st.segmented_control("Around a", list(KEYS), default="Query", key="kind", **choice)
-        text = st.text_input("Find", key="find", placeholder="text or id", bind="query-params")
+        text = st.text_input("Find", key="around", placeholder="text or id", bind="query-params")
         found = dict(workspace.maps.find(kind, text))
         key = st.selectbox("Matches", list(found), format_func=found.__getitem__)
         hops = st.segmented_control("Hops", [1, 2, 3], default=1, key="hops", **choice)
@@ -49,7 +49,7 @@ def _move(chart: str) -> None:
     for point in st.session_state[chart]["selection"]["points"]:
         if point.get("customdata"):
             kind, _, key = point["customdata"].partition(":")
-            st.session_state.update(kind=kind, find=key)
+            st.session_state.update(kind=kind, around=key)
 
 
 def _account(around: Neighborhood) -> str:

@@ -15,7 +15,7 @@ _COUNTS = {
     "queries": "Queries",
     "products": "Products",
     "edges": "Query-product pairs",
-    "events": "Clicks and purchases",
+    "events": "Events",
     "documents": "Documents",
 }
 _MEASURES = {"f1": "F1", "precision": "Precision", "recall": "Recall"}
@@ -110,8 +110,8 @@ def _evaluation(workspace: Workspace) -> None:
 def _long_tail(tail: list[tuple[int, int]]) -> None:
     markup.section(
         "The long tail",
-        "A few queries bring much of the traffic, and most are rare. Rewrites help the rare ones, "
-        "which have little history of their own.",
+        "How many events, such as clicks and purchases, each query has. Rewrites help the rare "
+        "queries, which have little history of their own.",
     )
     counts, sizes = zip(*tail, strict=True)
     steps = charts.line("", [1, *accumulate(sizes)], [counts[0], *counts], BLUE)
@@ -121,7 +121,7 @@ def _long_tail(tail: list[tuple[int, int]]) -> None:
         "tail",
         [steps | {"fill": "tozeroy", "fillcolor": "rgba(43, 135, 209, 0.15)"}],
         xaxis=axis("Queries, busiest first", **decades),
-        yaxis=axis("Clicks and purchases", **decades),
+        yaxis=axis("Events", **decades),
     )
     markup.finding(
         f"{sizes[-1] / sum(sizes):.0%} of the queries have a count of {counts[-1]:,}; "

@@ -5,24 +5,24 @@ from typing import Any
 
 import streamlit as st
 
-from ....graph.text import MAX_QUERY_LENGTH
 from ....models.attest.answers import Answer
 from ...workspace import Workspace
 from .. import charts, markup
-from ..charts import BLUE, GREY, axis
+from ..charts import BLUE, GREY, ORANGE, axis
 from ..markup import Html
 
 Attention = list[dict[str, Any]]
 _MOST_TICKS = 45
+_LEAST_SPAN = 0.15  # of the largest weight, so that nearly equal weights look nearly equal
 
 
 def draw(workspace: Workspace) -> None:
     markup.note("Type any query, known or not, to see which known queries sell the same products.")
     example = _example(workspace, workspace.home.snapshot.served().get("attest"))
-    first, second = st.columns(2, gap="large")
-    shared: dict[str, Any] = {"max_chars": MAX_QUERY_LENGTH, "bind": "query-params"}
-    query = first.text_input("Query", key="q", placeholder=example, **shared).strip() or example
-    other = second.text_input("Compare with", key="other", placeholder="another query", **shared)
+    first, second = st.columns([3, 2], gap="large")
+    typed = first.text_input("Query", key="q", placeholder=example, bind="query-params")
+    other = second.text_input("Compare with", key="other", bind="query-params")
+    query = typed.strip() or example
     answers = workspace.rewrite([query, other] if other.strip() else [query])
     if len(answers) == 1:
         _one(workspace, *answers)
@@ -30,7 +30,7 @@ def draw(workspace: Workspace) -> None:
         _two(workspace, *answers)
 
 
-@st.cache_data(max_entries=1, show_spinner="Loading the model")
+@st.cache_resource(max_entries=1, show_spinner="Loading the model")
 def _example(_workspace: Workspace, model: str | None) -> str:
     examples = _workspace.attest.examples(4)
     return max(examples, key=lambda a: len(a.rewrites)).query if examples else ""
@@ -45,7 +45,9 @@ def _one(workspace: Workspace, answer: Answer) -> None:
         _baseline(workspace, answer.query)
     left, right = st.columns([3, 2], gap="large")
     with left:
-        _attention("attention", explanation["attention"])
+        _attention(
+            "attention", explanation["attention"], workspace.analysis.influence(answer.query)
+        )
     with right:
         _products(answer)
 
@@ -60,7 +62,8 @@ def _two(workspace: Workspace, first: Answer, second: Answer) -> None:
         with rows[0][side]:
             _rewrites(answer, explanation["behind"])
         with rows[1][side]:
-            _attention(f"attention-{side}", explanation["attention"])
+            influence = workspace.analysis.influence(answer.query)
+            _attention(f"attention-{side}", explanation["attention"], influence)
         with rows[2][side]:
             _baseline(workspace, answer.query)
         with rows[3][side]:
@@ -73,7 +76,7 @@ def _rewrites(answer: Answer, behind: dict[str, list[dict[str, Any]]]) -> None:
         return markup.notice(f"No rewrite for “{answer.query}”: {answer.abstained}.")
     rows = []
     for rewrite in answer.rewrites:
-        names = [markup.shortened(p["title"] or p["id"], 42) for p in behind[rewrite.query][:2]]
+        names = [markup.shortened(p["title"] or p["id"], 38) for p in behind[rewrite.query][:2]]
         described = markup.with_detail(rewrite.query, " · ".join(names))
         rows.append([described, markup.meter(rewrite.confidence)])
     markup.table(["Rewrite, and the products behind it", "Confidence"], rows)
@@ -88,12 +91,18 @@ def _baseline(workspace: Workspace, query: str) -> None:
 def _products(answer: Answer) -> None:
     if answer.products:
         markup.section("Products", "What the shopper is likely to be after.")
-        rows = ([offer.title or offer.id, markup.meter(offer.score)] for offer in answer.products)
-        markup.table(["Product", "Chance"], list(rows)[:6])
+        rows = (
+            [markup.shortened(p.title or p.id, 64), markup.meter(p.score)] for p in answer.products
+        )
+        markup.table(["Product", "Chance"], list(rows)[:5])
 
 
-def _attention(key: str, attention: Attention) -> None:
-    markup.section("Attention", "The model reads three letters at a time. Bluer ones count more.")
+def _attention(key: str, attention: Attention, influence: list[float]) -> None:
+    markup.section(
+        "Attention",
+        "The model reads three letters at a time, and bluer ones get more attention. "
+        "Influence also counts how much a trigram's own vector says.",
+    )
     known = [part["weight"] for part in attention if part["weight"] is not None]
     if not known:
         return markup.note("The model knows none of this query's trigrams.")
@@ -106,7 +115,8 @@ def _attention(key: str, attention: Attention) -> None:
     charts.chart(
         key,
         [
-            charts.bars(positions, weights, BLUE, name="Attention", hovertext=grams),
+            charts.bars(positions, weights, BLUE, name="Attention", hovertext=grams, opacity=0.6),
+            charts.dotted_line("Influence", positions, influence, ORANGE, symbol="diamond"),
             charts.line("Equal weights", ends, [fmean(known)] * 2, GREY, "dot"),
         ],
         height=240,
@@ -119,9 +129,10 @@ def _attention(key: str, attention: Attention) -> None:
 
 def _shaded(attention: Attention, weights: list[float]) -> Html:
     """Each character takes the weight of the trigram that it is the middle of."""
-    most = max(weights)
+    least, most = min(weights), max(weights)
+    span = max(most - least, _LEAST_SPAN * most)
     letters = (
-        f'<span style="--shade: {0.8 * (weight / most) ** 3:.0%}">'
+        f'<span style="--shade: {0.7 - 0.65 * (most - weight) / span:.0%}">'
         f"{markup.safe(part['trigram'][1])}</span>"
         for part, weight in zip(attention, weights, strict=True)
     )

@@ -39,7 +39,8 @@ def draw(workspace: Workspace) -> None:
         plain = _both(figures["unweighted"], "Plain mean", ORANGE, "diamond")
         curves = [*plain, *_both(figures["weighted"], "BLUE")]
         charts.chart("pooled", curves, 230, xaxis=axis("Trigrams in the query"), yaxis=variance)
-    markup.finding(f"{findings.experiment(figures)} Lines are the theory; points are simulated.")
+    markup.finding(findings.experiment(figures))
+    markup.note("Lines are the theory, for an endless vocabulary. Points are simulated.")
     markup.table(["Generated query", "Product"], figures["examples"])
 
 

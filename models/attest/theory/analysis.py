@@ -6,7 +6,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ....graph.errors import NearkinError
+from ....graph.text import MAX_QUERY_LENGTH, normal_form
 from ..encoder import Encoder, unit
+from ..explanation import attention
 from ..model import Model
 from ..trigrams import POSITIONS, Bags
 from . import pmi
@@ -43,6 +45,18 @@ def analyze(model: Model, seed: int = 0) -> dict[str, Any]:
         "spectrum": pmi.spectrum(matrix, model.encoder.dimensions, rng),
         "dot_products": pmi.against_dot_products(matrix, vectors, rng),
     }
+
+
+def influence(encoder: Encoder, query: str) -> list[float]:
+    """The length of weight_i v_i along the query's vector. These add up to 1; the unknown get 0.
+
+    Attention is only half of what a trigram counts for: training also lengthens a telling vector.
+    """
+    text = normal_form(query)[:MAX_QUERY_LENGTH]
+    bags = encoder.vocabulary.bags([text])
+    parts = encoder.weights(bags) * (encoder.vectors[bags.ids] @ encoder.pool(bags)[0])
+    shares = iter((parts / parts.sum()).tolist())
+    return [0 if weight is None else next(shares) for _, weight in attention(encoder, query)]
 
 
 def _events(model: Model) -> csr_array:

@@ -63,6 +63,7 @@ def beta_residuals(variances: np.ndarray, ideal: np.ndarray) -> np.ndarray:
     """Figure 1c: beta_i, as a multiple of the constant beta that gives the ideal variances.
 
     sigma_i^2 is close to d / (alpha_i beta_i)^2, so beta_i / beta = sqrt(ideal_i / sigma_i^2).
+    It is 0 where the ideal is negative, which no beta can match.
     """
     return np.sqrt(np.maximum(ideal, 0) / np.maximum(variances, _TINY))
 

@@ -23,8 +23,11 @@ class Observed(NamedTuple):
 
 
 def by_position(seen: Observed) -> dict[str, Any]:
-    """ "Variance" has two meanings: the paper plots that of the attention *weights*, and its theory
-    concerns that of the trigram *vectors* around the product. Each gets the same treatment."""
+    """Variance has two meanings, and each gets the same treatment.
+
+    The paper plots that of the attention *weights*. Its theory concerns that of the trigram
+    *vectors* around the product.
+    """
     queries = np.bincount(seen.positions)
     shown = int((queries >= FEWEST).sum())
     attention = means(seen.attention, seen.positions)
@@ -39,7 +42,7 @@ def by_position(seen: Observed) -> dict[str, Any]:
             "variance": listed(variances),
             "line": line._asdict(),
             "ideal": listed(line.at(positions)),
-            "beta": listed(beta_residuals(variances, line.at(positions))),
+            "beta": [b or None for b in listed(beta_residuals(variances, line.at(positions)))],
             "blue": listed(predicted),
             "fit": _fit(attention, predicted, uniform),
         }
@@ -49,6 +52,7 @@ def by_position(seen: Observed) -> dict[str, Any]:
         "attention": listed(attention),
         "uniform": listed(uniform),
         "uniform_fit": _fit(attention, uniform, uniform),
+        "departure": float(np.abs(seen.attention * seen.lengths - 1).mean()),
         "alignment": listed(vectors.alignment),
         "weights": meaning(of_weights, blue(of_weights)),
         "vectors": meaning(vectors.variance, vectors.weights),

@@ -18,7 +18,7 @@ class Simulation:
     """
 
     alpha: Sequence[float] = (0.95, 0.55)  # the chance that a trigram is about the product
-    beta: Sequence[float] = (3.0, 1.5)  # how closely such a trigram points at the product
+    beta: Sequence[float] = (2.0, 1.0)  # how closely such a trigram points at the product
     products: int = 1_000
     trigrams: int = 2_000  # m
     dimensions: int = 16  # d
