@@ -6,6 +6,7 @@ Each step looks for the text on its own, so running the command again finishes o
 import re
 import shutil
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -39,16 +40,17 @@ def forget(
         logged = set(filter(matches, searches.query_counts(database)))
         going = [r.id for r in rules.listed(database) if matches(r.query) or matches(r.rewrite)]
         models = telling_models(home, matches)
-        files = [*models, *scrub_files(home, matches, dry_run)]
+        queries = logged.union(*models.values())
+        files = [*models, *scrub_files(home, matches, queries, dry_run)]
         if not dry_run:
             if logged:
                 forgetting.forget(database, logged)
             rules.save(database, [], deleting=going)
-            _renew_snapshot(home, matches, models.get(home.snapshot.folder(KIND)))
+            _renew_snapshot(home, models)
             for folder in models:
                 shutil.rmtree(folder)
     names = [path.relative_to(home.folder).as_posix() for path in files]
-    return Forgotten(sorted(logged.union(*models.values())), len(going), names)
+    return Forgotten(sorted(queries), len(going), names)
 
 
 def _matcher(texts: Sequence[str], regex: bool, personal: bool) -> Matcher:
@@ -65,10 +67,10 @@ def _matcher(texts: Sequence[str], regex: bool, personal: bool) -> Matcher:
     return lambda text: any(test(text) for test in tests)
 
 
-def _renew_snapshot(home: Home, matches: Matcher, in_model: list[str] | None) -> None:
+def _renew_snapshot(home: Home, telling: dict[Path, list[str]]) -> None:
     served = home.snapshot.folder(KIND)
-    if served and in_model is not None:
-        _serve_without(home, Model.load(served), in_model)
+    if served and served in telling:
+        _serve_without(home, Model.load(served), telling[served])
     serving.serve_rules(home)
     for kind in ("guards", "rules"):
         home.snapshot.prune(kind, keep=0)

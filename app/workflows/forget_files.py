@@ -26,8 +26,8 @@ def telling_models(home: Home, matches: Matcher) -> dict[Path, list[str]]:
     return telling
 
 
-def scrub_files(home: Home, matches: Matcher, dry_run: bool) -> list[Path]:
-    """Rejected rows that match are taken out. A result that holds a match is deleted."""
+def scrub_files(home: Home, matches: Matcher, queries: set[str], dry_run: bool) -> list[Path]:
+    """Rejected rows that match are taken out. A result that holds such a query is deleted."""
     scrubbed = []
     for path in sorted(home.folder.glob("rejects/*.csv")):
         with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
@@ -39,16 +39,19 @@ def scrub_files(home: Home, matches: Matcher, dry_run: bool) -> list[Path]:
                 with path.open("w", encoding="utf-8-sig", newline="") as file:
                     csv.writer(file).writerows(kept)
     for path in sorted(home.folder.glob("results/*.json")):
-        if any(matches(normal_form(text)) for text in _texts(json.loads(path.read_bytes()))):
+        # Ids and labels can match too, and they are no reason to lose an evaluation.
+        texts = ((key, normal_form(text)) for key, text in _texts(json.loads(path.read_bytes())))
+        if any(text in queries or ("quer" in key and matches(text)) for key, text in texts):
             scrubbed.append(path)
             if not dry_run:
                 path.unlink()
     return scrubbed
 
 
-def _texts(value: Any) -> Iterator[str]:
+def _texts(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
+    """Every text in a JSON value, with the key that it stands under."""
     if isinstance(value, str):
-        yield value
+        yield key, value
     elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _texts(part)
+        for name, part in value.items() if isinstance(value, dict) else ((key, v) for v in value):
+            yield from _texts(part, name)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..metrics import strongest
 from .objections import Goods
 from .tokens import stem
 from .usage import Usage, incidence
@@ -13,6 +14,7 @@ _ENDS = 0.25  # a kind of goods ends at least this share of the queries that hol
 _MODIFIERS = 3  # after this many different words,
 _COMMON = 4  # each used this often
 _OVERLAP = 0.1  # of the products of the kind that has fewer
+_MOST_ALIKE = 40  # a product that every query shares would make all kinds alike
 
 
 def learn_goods(usage: Usage, heads: Sequence[str]) -> Goods:
@@ -22,9 +24,11 @@ def learn_goods(usage: Usage, heads: Sequence[str]) -> Goods:
     asks = incidence([[head] for head in heads], {kind: n for n, kind in enumerate(kinds)})
     products = (asks.T @ usage.graph.counts).sign()  # kinds x products
     sizes, shared = products.sum(axis=1), (products @ products.T).tocoo()
-    alike = shared.data >= _OVERLAP * np.minimum(sizes[shared.row], sizes[shared.col])
+    shared.data *= shared.data >= _OVERLAP * np.minimum(sizes[shared.row], sizes[shared.col])
+    shared.eliminate_zeros()
+    alike = strongest(shared.tocsr(), _MOST_ALIKE).tocoo()
     goods: Goods = {kind: [] for kind in kinds}
-    for one, other in zip(shared.row[alike].tolist(), shared.col[alike].tolist(), strict=True):
+    for one, other in zip(alike.row.tolist(), alike.col.tolist(), strict=True):
         goods[kinds[one]].append(kinds[other])
     return goods
 

@@ -60,7 +60,9 @@ def test_nothing_is_left_and_the_rest_goes_on(shop, rewrites, tmp_path):
 
 def test_personal_looking_queries_go_together(shop, nearkin):
     assert nearkin.json("forget", "--personal", "--dry-run")[0]["matches"] == [SECRET]
+    shop.home.save_result("evaluation", {"data": "a1234567890b"})
     assert shop.forget(personal=True).queries == [SECRET]
+    assert shop.home.result("evaluation")
     assert traces(shop, "555-123") == set()
 
 
