@@ -21,7 +21,7 @@ def save(folder: Path, name: str, arrays: Mapping[str, np.ndarray], **facts: Any
     (folder / f"{name}.json").write_bytes(text)
     packed = {key: np.ascontiguousarray(array) for key, array in arrays.items()}
     try:
-        save_file(packed, folder / f"{name}.safetensors", {"crc32": _checksum(text, packed)})
+        save_file(packed, folder / f"{name}.safetensors", _checksums(text, packed))
     except SafetensorError as error:
         raise NearkinError(
             f"Could not write to {folder} ({error}). Free some disk space and try again."
@@ -35,10 +35,10 @@ def load(folder: Path, name: str) -> tuple[Arrays, dict[str, Any]]:
         facts = json.loads(text)
         check_format(facts.pop("format"), FORMAT, folder)
         with safe_open(folder / f"{name}.safetensors", "numpy") as file:
-            arrays, expected = file.get_tensors(), file.metadata()["crc32"]
+            arrays, expected = file.get_tensors(), file.metadata()
     except (FileNotFoundError, ValueError, LookupError, TypeError, SafetensorError) as error:
         raise _damaged(folder, name) from error
-    if _checksum(text, arrays) != expected:
+    if not expected or not expected.items() <= _checksums(text, arrays).items():
         raise _damaged(folder, name)
     return arrays, facts
 
@@ -50,11 +50,12 @@ def check_format(found: int, known: int, path: Path) -> None:
         )
 
 
-def _checksum(text: bytes, arrays: Arrays) -> str:
+def _checksums(text: bytes, arrays: Arrays) -> dict[str, str]:
+    layout = [[key, arrays[key].dtype.name, arrays[key].shape] for key in sorted(arrays)]
     checksum = zlib.crc32(text)
     for key in sorted(arrays):
         checksum = zlib.crc32(arrays[key].reshape(-1).view(np.uint8).data, checksum)
-    return f"{checksum:08x}"
+    return {"crc32": f"{checksum:08x}", "layout": f"{zlib.crc32(json.dumps(layout).encode()):08x}"}
 
 
 def _damaged(folder: Path, name: str) -> NearkinError:

@@ -38,7 +38,10 @@ def server(tmp_path_factory):
     """With NEARKIN_TEST_SERVER=FOLDER, the server in FOLDER/neo4j is left running for next time."""
     kept = os.environ.get("NEARKIN_TEST_SERVER")
     server = LocalServer(Path(kept or tmp_path_factory.mktemp("server")) / "neo4j")
-    server.start()
+    with pytest.MonkeyPatch.context() as patch:
+        # On graphs this small, Java's optimising compiler takes more time than it saves.
+        patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
+        server.start()
     yield server
     if not kept:
         server.stop()

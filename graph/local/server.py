@@ -165,9 +165,11 @@ class LocalServer:
         return "".join(path.read_text(encoding="utf-8", errors="replace") for path in logs)
 
     def _failure(self) -> NearkinError:
-        lines = self._output().splitlines() or ["no cause given"]
+        lines = [line for line in self._output().splitlines() if not line.startswith("Picked up")]
         causes = [line.split(": ", 2)[-1] for line in lines if line.startswith("Caused by")]
-        cause = (causes[-1] if causes else lines[0])[:200]  # Java's own complaints come first
+        cause = [*causes[-1:], *lines, "no cause given"][0][
+            :200
+        ]  # Java's own complaints come first
         return NearkinError(
             f"Neo4j did not start ({cause}). See {self._log.parent}, "
             "or set NEO4J_URI to use a server of your own."

@@ -7,7 +7,6 @@ properties and relationships that nearkin does not use.
 import json
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from typing import Any, LiteralString, NamedTuple
 
 from neo4j.time import DateTime
@@ -129,11 +128,11 @@ def _tagged(value: object) -> dict[str, str] | str:
     if isinstance(value, bytes):
         return {"$bytes": b64encode(value).decode()}
     if isinstance(value, DateTime):
-        return {"$time": value.to_native().isoformat()}
+        return {"$time": value.iso_format()}
     return str(value)  # an adopted node may have a date for a title
 
 
 def _untagged(value: dict[str, Any]) -> Any:
     if "$bytes" in value:
         return b64decode(value["$bytes"])
-    return datetime.fromisoformat(value["$time"]) if "$time" in value else value
+    return DateTime.from_iso_format(value["$time"]) if "$time" in value else value
