@@ -32,8 +32,8 @@ class Settings:
     count_repeats: bool = True
     smoothed_start: bool = False  # the authors start at random
     batch: int = 128
-    learning_rate: float = 0.002
-    epochs: int = 10  # without a judge
+    learning_rate: float = 0.001
+    epochs: int = 20  # without a judge
     most_epochs: int = 100  # with one
     patience: int = 3
 
