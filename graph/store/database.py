@@ -73,6 +73,11 @@ class Database:
         with self.transaction() as transaction:
             yield from transaction.run(statement, parameters)
 
+    def stream_lists(self, statement: LiteralString, /, **parameters: Any) -> Iterator[Any]:
+        """The items of a statement that returns one list a record."""
+        for record in self.stream(statement, **parameters):
+            yield from record[0]
+
     def read(self, statement: LiteralString, /, **parameters: Any) -> list[Record]:
         return list(self.stream(statement, **parameters))
 

@@ -1,8 +1,7 @@
 """Adding and subtracting the counts on `LED_TO` edges, inside a caller's transaction."""
 
 from collections.abc import Sequence
-from itertools import groupby
-from operator import attrgetter
+from typing import Any
 
 from neo4j import Transaction
 
@@ -18,33 +17,32 @@ UNWIND $texts AS text
 MATCH (q:Query {text: text})
 RETURN collect([text, elementId(q)])
 """
-# A row is [query, its events, [[product's element id, events], ...]]. A new query has no edges
-# to look through, so CREATE does for it what MERGE must do for a known one.
+# A row is [query, its events, a product's element id, events, another product, events, ...]. A new
+# query has no edges to look through, so CREATE does for it what MERGE must do for a known one.
 _ADD_TO_NEW = """
 UNWIND $rows AS row
 CREATE (q:Query {text: row[0], count: row[1]})
 WITH q, row
-UNWIND row[2] AS edge
-MATCH (p) WHERE elementId(p) = edge[0]
-CREATE (q)-[:LED_TO {count: edge[1]}]->(p)
+UNWIND range(2, size(row) - 1, 2) AS i
+MATCH (p) WHERE elementId(p) = row[i]
+CREATE (q)-[:LED_TO {count: row[i + 1]}]->(p)
 """
 _ADD_TO_KNOWN = """
 UNWIND $rows AS row
 MATCH (q) WHERE elementId(q) = row[0]
 SET q.count = coalesce(q.count, 1) + row[1]
 WITH q, row
-UNWIND row[2] AS edge
-MATCH (p) WHERE elementId(p) = edge[0]
+UNWIND range(2, size(row) - 1, 2) AS i
+MATCH (p) WHERE elementId(p) = row[i]
 MERGE (q)-[e:LED_TO]->(p)
-ON CREATE SET e.count = edge[1]
-ON MATCH SET e.count = coalesce(e.count, 1) + edge[1]
+ON CREATE SET e.count = row[i + 1]
+ON MATCH SET e.count = coalesce(e.count, 1) + row[i + 1]
 """
+# The subquery has Neo4j find both ends first. Else it may walk all of a hub's edges for each row.
 _SUBTRACT = """
 UNWIND $rows AS row
-MATCH (q:Query {text: row[0]})
-MATCH (p:Product {id: row[1]})
-WITH q, p, row
-MATCH (q)-[e:LED_TO]->(p)
+MATCH (q:Query {text: row[0]}), (p:Product {id: row[1]})
+CALL (q, p) { MATCH (q)-[e:LED_TO]->(p) RETURN e }
 SET e.count = e.count - row[2], q.count = q.count - row[2]
 WITH e WHERE e.count <= 0
 DELETE e
@@ -69,24 +67,23 @@ class Writer:
         self.products: dict[str, str] = {}
 
     def add(self, transaction: Transaction, pairs: Sequence[Pair]) -> dict[str, str]:
-        """Add pairs that are sorted by query.
-
-        Returns the element ids that it learned, which belong in `products` only after a commit.
-        """
+        """Returns the element ids that it learned, which belong in `products` after a commit."""
         ids = sorted({pair.product for pair in pairs if pair.product not in self.products})
         [(elements,)] = transaction.run(_PRODUCTS, ids=ids)
         learned = dict(zip(ids, elements, strict=True))
 
-        by_query = {text: list(group) for text, group in groupby(pairs, attrgetter("query"))}
-        [(found,)] = transaction.run(_KNOWN_QUERIES, texts=list(by_query))
-        known = dict(found)
-        new_rows, known_rows = [], []
-        for text, group in by_query.items():
-            edges = [[learned.get(id) or self.products[id], events] for _, id, events in group]
-            row = [known.get(text, text), sum(pair.events for pair in group), edges]
-            (known_rows if text in known else new_rows).append(row)
-        transaction.run(_ADD_TO_NEW, rows=new_rows)
-        transaction.run(_ADD_TO_KNOWN, rows=known_rows)
+        rows: dict[str, list[Any]] = {}
+        for text, id, events in pairs:
+            product = learned.get(id) or self.products[id]
+            if row := rows.get(text):
+                row[1] += events
+                row += product, events
+            else:
+                rows[text] = [text, events, product, events]
+        [(found,)] = transaction.run(_KNOWN_QUERIES, texts=list(rows))
+        if known := [[element, *rows.pop(text)[1:]] for text, element in found]:
+            transaction.run(_ADD_TO_KNOWN, rows=known)
+        transaction.run(_ADD_TO_NEW, rows=list(rows.values()))
         return learned
 
 

@@ -25,29 +25,41 @@ WITH count(CASE WHEN retitled THEN 1 END) AS changes WHERE changes > 0
 MATCH (s:Nearkin:Schema)
 SET s.searches = randomUUID()
 """
+# The driver spends as long on a record as on a hundred values inside one. So these statements group
+# nodes by the number that ends their element id, and return each group's rows as one list.
 _CATALOGUE = """
-MATCH (p:Product) WHERE coalesce(p.title, p.brand, p.available) IS NOT NULL
-RETURN toString(p.id), p.title, p.brand, p.available
+MATCH (p:Product) WHERE p.id IS NOT NULL AND coalesce(p.title, p.brand, p.available) IS NOT NULL
+WITH toInteger(last(split(elementId(p), ':'))) / 10000 AS group, collect(p) AS products
+RETURN [p IN products | [toString(p.id), toString(p.title), toString(p.brand), p.available]]
 """
-# A row per product. A share is whole products, so that walks from query to query stay inside it.
+# A share is whole products, so that walks from query to query stay inside it.
 _STREAM = """
-MATCH (p:Product) WHERE toInteger(last(split(elementId(p), ':'))) % $shares = $share
-CALL (p) {
-  MATCH (q:Query)-[e:LED_TO]->(p) WHERE coalesce(q.count, 1) >= $min_count AND q.text IS NOT NULL
-  RETURN collect(q.text) AS queries, collect(coalesce(e.count, 1)) AS counts
+MATCH (p:Product) WHERE p.id IS NOT NULL
+WITH p, toInteger(last(split(elementId(p), ':'))) AS number WHERE number % $shares = $share
+WITH number / 10000 AS group, collect(p) AS products
+CALL (products) {
+  UNWIND products AS p
+  MATCH (q:Query)-[e:LED_TO]->(p)
+  WHERE q.text IS NOT NULL AND ($min_count <= 1 OR q.count >= $min_count)
+  WITH p, collect(q.text) AS queries, collect(coalesce(e.count, 1)) AS counts
+  RETURN collect([toString(p.id), toString(p.title), toString(p.brand), p.available,
+                  queries, counts]) AS rows
 }
-WITH p, queries, counts WHERE size(queries) > 0
-RETURN toString(p.id), p.title, p.brand, p.available, queries, counts
+RETURN rows
 """
 _STREAM_CHOSEN = """
 UNWIND $texts AS text
 MATCH (q:Query {text: text})-[e:LED_TO]->(p:Product)
-WHERE coalesce(q.count, 1) >= $min_count
+WHERE p.id IS NOT NULL AND coalesce(q.count, 1) >= $min_count
   AND toInteger(last(split(elementId(p), ':'))) % $shares = $share
 WITH p, collect(text) AS queries, collect(coalesce(e.count, 1)) AS counts
-RETURN toString(p.id), p.title, p.brand, p.available, queries, counts
+RETURN [[toString(p.id), toString(p.title), toString(p.brand), p.available, queries, counts]]
 """
-_QUERY_COUNTS = "MATCH (q:Query) RETURN q.text, coalesce(q.count, 1)"
+_QUERY_COUNTS = """
+MATCH (q:Query) WHERE q.text IS NOT NULL
+WITH toInteger(last(split(elementId(q), ':'))) / 10000 AS group, collect(q) AS queries
+RETURN [q IN queries | [q.text, coalesce(q.count, 1)]]
+"""
 _LONG_TAIL = """
 MATCH (q:Query)
 RETURN coalesce(q.count, 1) AS searches, count(*) AS queries ORDER BY searches DESC
@@ -59,11 +71,11 @@ def describe(database: Database, products: Sequence[Product]) -> None:
 
 
 def catalogue(database: Database) -> list[Product]:
-    return [Product(*record) for record in database.stream(_CATALOGUE)]
+    return [Product(*row) for row in database.stream_lists(_CATALOGUE)]
 
 
 def query_counts(database: Database) -> dict[str, int]:
-    return {text: count for text, count in database.stream(_QUERY_COUNTS)}  # noqa: C416
+    return dict(database.stream_lists(_QUERY_COUNTS))
 
 
 def long_tail(database: Database) -> list[tuple[int, int]]:
@@ -83,8 +95,8 @@ def stream(
         chosen = subgraph.selected(database, statement, "text")
         parameters["texts"] = sorted(set(map(normal_form, chosen)))
     products, texts, counts, starts = [], [], [], [0]
-    for record in database.stream(_STREAM if statement is None else _STREAM_CHOSEN, **parameters):
-        *facts, queries, events = tuple.__iter__(record)  # Record's own iterator is slow
+    rows = database.stream_lists(_STREAM if statement is None else _STREAM_CHOSEN, **parameters)
+    for *facts, queries, events in rows:
         products.append(Product(*facts))
         texts += queries
         counts += events

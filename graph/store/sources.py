@@ -21,7 +21,7 @@ from ..searches import Log, Pair
 from . import edges, schema
 from .database import SECOND_WRITER, Database
 
-BATCH = 20_000
+BATCH = 10_000
 
 _LIST = """
 MATCH (s:LogSource)
