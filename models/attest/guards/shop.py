@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from ....graph.progress import advance
-from ....graph.searches import SearchGraph
 from ... import storage
 from .mending import mend
 from .objections import Goods, objection
@@ -17,6 +16,9 @@ from .personal import looks_personal
 from .reader import Reader
 from .spelling import Spelling
 from .wordlists import Entry, read_word_lists
+
+if TYPE_CHECKING:  # answering does without SciPy, which is slow to import
+    from ....graph.searches import SearchGraph
 
 PERSONAL, MISSPELT, NARROWING = 1, 2, 4  # flags; narrowing is naming a brand or a colour
 _REPORT_EVERY = 20_000
@@ -32,7 +34,7 @@ class Guards:
     flags: np.ndarray
 
     @classmethod
-    def learn(cls, graph: SearchGraph, listed: Sequence[Entry] | None = None) -> Self:
+    def learn(cls, graph: "SearchGraph", listed: Sequence[Entry] | None = None) -> Self:
         """`listed` are the word lists; by default, the built-in ones."""
         from .brands import find_brands
         from .goods import learn_goods
