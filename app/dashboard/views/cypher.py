@@ -11,7 +11,7 @@ from ....graph.store.cookbook import recipes
 from ...workspace import Workspace
 from .. import markup
 
-SECONDS, ROWS, LONGEST_CELL = 10, 500, 300
+SECONDS, ROWS, LONGEST_CELL = 5, 500, 300
 
 
 def draw(workspace: Workspace) -> None:

@@ -114,7 +114,8 @@ def _export(workspace: Workspace) -> None:
             markup.note(f"Left out: {rule.query} → {rule.rewrite}, as {reason}.")
         for query, longer in list(export.fires_inside.items())[:_PAGE]:
             markup.note(f"“{query}” also fires inside longer queries, such as “{longer[0]}”.")
-        st.download_button("Download", export.text, FORMATS[name].file_name, on_click="ignore")
+        file = FORMATS[name].file_name
+        st.download_button(f"Download {file}", export.text, file, on_click="ignore")
 
 
 def _act(label: str, decide: Callable[[], object], id: str, primary: bool = False) -> None:

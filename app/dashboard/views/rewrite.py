@@ -12,7 +12,7 @@ from ..charts import BLUE, GREY, ORANGE, axis
 from ..markup import Html
 
 Attention = list[dict[str, Any]]
-_MOST_TICKS = 45
+_MOST_TICKS = 50
 _LEAST_SPAN = 0.15  # of the largest weight, so that nearly equal weights look nearly equal
 
 

@@ -1,0 +1,1 @@
+"""A package, so that one trained workspace and one browser serve all its modules."""

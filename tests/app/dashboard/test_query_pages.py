@@ -1,0 +1,81 @@
+"""Overview, Rewrite and Attention and BLUE, in a browser."""
+
+import pytest
+from playwright.sync_api import expect
+
+from .visitor import MARKUP
+
+
+def test_overview_shows_the_graph_and_the_evaluation(visitor, shop):
+    status, methods = shop.status(), shop.attest.evaluation()["methods"]
+    visitor.open("Overview")
+    visitor.sees(
+        f"Queries{status['queries']:,}", f"Events{status['events']:,}", "the busiest has 90"
+    )
+    assert [row[2] for row in visitor.table("Trained")] == ["Up to date"] * 2
+    assert visitor.curves("evaluation", "x")[""] == sorted(m["f1"]["value"] for m in methods)
+    assert visitor.curves("tail", "x")[""][-1] == status["queries"]
+    expect(visitor.chart("evaluation").locator(".errorbar")).to_have_count(len(methods))
+
+
+def test_rewrite_shows_the_answer_its_attention_and_the_baseline(visitor, shop):
+    [answer] = shop.rewrite(["cordles drill"])
+    visitor.open("Rewrite")
+    visitor.type("Query", "cordles drill")
+    expect(visitor.main.locator(".nk-shaded")).to_have_text("cordles drill")
+    visitor.sees(answer.products[0].title)
+    assert [(text.split("\n")[0], sure.strip()) for text, sure in visitor.table("Confidence")] == [
+        (rewrite.query, f"{rewrite.confidence:.0%}") for rewrite in answer.rewrites
+    ]
+    assert visitor.table("Likeness")[0][0] == shop.analysis.baseline("cordles drill")[0][0]
+    expect(visitor.chart("attention").locator(".xtick").first).to_have_text("·co")
+    curves = visitor.curves("attention")
+    assert curves["Attention"] == [
+        part["weight"] or 0 for part in shop.explain(answer)["attention"]
+    ]
+    assert sum(curves["Influence"]) == pytest.approx(1, abs=1e-4)
+
+
+def test_rewrite_compares_two_queries_and_says_why_one_has_no_answer(visitor, shop):
+    visitor.open("Rewrite")
+    visitor.type("Query", MARKUP)
+    expect(visitor.main.locator(".nk-shaded")).to_have_text(MARKUP)
+    visitor.type("Compare with", "ѫѫѫѫ")
+    visitor.sees(
+        "In common: 0 of the rewrites",
+        f"No rewrite for “ѫѫѫѫ”: {shop.rewrite(['ѫѫѫѫ'])[0].abstained}.",
+    )
+    assert visitor.table("Likeness")[0][0] == "<b>x</b> $x$ %{y}"
+    for trigram in ("<b>", "$x$", "%{y"):
+        expect(visitor.chart("attention-0").locator(".xaxislayer-above")).to_contain_text(trigram)
+
+
+def test_the_papers_figures_come_from_the_model(visitor, shop):
+    visitor.open("Attention and BLUE")
+    visitor.sees("variance of the attention weights", "beta runs from")
+    figures = shop.analysis.figures()
+    positions, curves = figures["positions"], visitor.curves("blue")
+    assert curves["Attention"] == positions["attention"]
+    assert curves["BLUE weights"] == positions["weights"]["blue"]
+    assert visitor.curves("variance")["Measured"] == positions["weights"]["variance"]
+
+    visitor.click("Vectors (its theory)")
+    visitor.sees("variance of the trigram vectors")
+    length, alike = next(iter(figures["positions_by_length"].items()))
+    visitor.choose("Queries of", f"{length} trigrams")
+    visitor.sees(f"over {alike['queries'][0]} queries")
+    expect(visitor.chart("blue").locator(".point")).to_have_count(int(length))
+
+    visitor.click("By length")
+    assert visitor.curves("measured")["Plain mean"] == figures["lengths"]["unweighted"]
+    visitor.click("PMI")
+    assert visitor.curves("spectrum")["PMI"] == figures["spectrum"]["values"]
+    visitor.sees(f"correlation {figures['dot_products']['correlation']:.2f}")
+
+
+def test_the_simulator_follows_its_sliders(visitor):
+    visitor.open("Attention and BLUE")
+    visitor.click("Simulator")
+    assert visitor.curves("signal")["Theory"][0] == 0.95 * 2
+    visitor.main.get_by_role("slider", name="Longest query").press("ArrowLeft")
+    expect(visitor.chart("signal").locator(".point")).to_have_count(11)

@@ -1,0 +1,100 @@
+"""Who may come in, and what they see in a workspace that has nothing to show."""
+
+import os
+import socket
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from .visitor import Visitor
+
+PASSWORD = "correct horse é"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("empty") / "shop"
+
+
+@pytest.fixture(scope="module")
+def url(dashboard, folder):
+    with dashboard(
+        folder, {"NEARKIN_DASHBOARD_PASSWORD": PASSWORD}, "--allowed-host", "shop.test"
+    ) as url:
+        yield url
+
+
+@pytest.fixture(scope="module")
+def guest(browser, url):
+    guest = Visitor(browser, url)
+    guest.type("Password", PASSWORD)
+    yield guest
+    guest.check()
+    guest.page.close()
+
+
+def test_an_address_beyond_loopback_needs_a_password(nearkin):
+    without = {k: v for k, v in os.environ.items() if k != "NEARKIN_DASHBOARD_PASSWORD"}
+    message = nearkin.error("dashboard", "--host", "0.0.0.0", "--port", 0, env=without, timeout=60)
+    assert "Set NEARKIN_DASHBOARD_PASSWORD" in message
+
+
+def test_a_port_in_use_is_named(nearkin):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert f"port {port}" in nearkin.error("dashboard", "--port", port, timeout=60)
+
+
+def test_only_the_password_and_an_allowed_host_get_in(url):
+    assert url.startswith("http://127.0.0.1:")
+    stream = f"ws{url[4:]}/_stcore/stream"
+    with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
+        assert client.get("/_stcore/health").status_code == 200
+        assert client.post("/sign-in", data={"password": "wrong"}).status_code == 401
+        assert client.get("/").status_code == 401
+        with pytest.raises(InvalidStatus):
+            connect(stream, proxy=None)
+
+        assert client.post("/sign-in", data={"password": PASSWORD}).status_code == 303
+        assert client.get("/", headers={"Host": "shop.test:80"}).status_code == 200
+        assert client.get("/", headers={"Host": "other.test"}).status_code == 400
+        assert client.get("/", headers={"Origin": "http://other.test"}).status_code == 403
+
+
+def test_an_empty_workspace_shows_how_to_start_and_how_a_file_is_read(guest, folder):
+    guest.open("Overview")
+    guest.sees("This workspace is empty", "nearkin demo")
+    guest.upload("clicks.csv", "wanted,sku\n" + "red mug,7\n" * 3)
+    guest.sees("clicks.csv has no 'query' column")
+    guest.type("Query column", "wanted")
+    guest.sees("3 rows read = 3 loaded", "Load, train and evaluate")
+    assert guest.table("Separator")[0][-2:] == ["wanted", "sku"]
+    assert not folder.exists()
+
+
+@pytest.mark.parametrize(
+    ("title", "command"),
+    [
+        *(
+            (title, "nearkin run LOG")
+            for title in ("Rewrite", "Neighborhood", "Attention and BLUE")
+        ),
+        ("Documents", "nearkin train snuh"),
+        *((title, "nearkin run LOG") for title in ("Map", "Review", "Cypher")),
+    ],
+)
+def test_a_page_with_nothing_to_show_says_what_to_run(guest, title, command):
+    guest.open(title)
+    expect(guest.main.locator(".nk-notice")).to_contain_text(command)
+
+
+def test_a_stopped_neo4j_is_not_started_by_a_visit(guest, folder):
+    (folder / "neo4j").mkdir(parents=True)
+    (folder / "neo4j" / "password").write_text("left by a server that has stopped")
+    for title in ("Overview", "Neighborhood", "Review", "Cypher"):
+        guest.open(title)
+        expect(guest.main.locator(".nk-notice").first).to_contain_text("nearkin db start")
+    assert not (folder / "neo4j" / "server.json").exists()
