@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
+from ...graph.progress import track
 from ...graph.searches import SearchGraph
 from .candidates import POSTINGS
 from .encoder import Encoder, unit
@@ -73,7 +74,7 @@ def _vectors(
     query   = its text + the mean over its products of (title + 0.5 mean of their queries)
     """
     said = np.empty((queries.size, encoder.dimensions), np.float32)
-    for rows in _blocks(queries.size):
+    for rows in track(_blocks(queries.size), "Embedding the known queries"):
         said[rows] = encoder.pool(queries.take(rows))
 
     counts = graph.counts.astype(np.float32)

@@ -5,15 +5,20 @@ from typing import Self
 import faiss
 import numpy as np
 
+from ...graph.progress import track
 from .candidates import NEAREST
 from .tables import Vectors
 
+BLOCK = 50_000
 EXACT_UP_TO = 10_000
-RECALL = 0.985  # of the ten nearest, on the probes; a margin over the 0.97 that is promised
+RECALL = 0.98  # of the ten nearest, on the probes; a margin over the 0.97 that is promised
 
 
 class NearestIndex:
-    """Large indexes are inverted lists of 4-bit codes. They only shortlist: `gather` re-scores."""
+    """Large indexes are inverted lists, a byte a dimension.
+
+    Product quantisation is quicker, but cannot tell apart the thousands of queries around a hub.
+    """
 
     def __init__(self, index: faiss.Index) -> None:
         self._index = index
@@ -26,16 +31,16 @@ class NearestIndex:
             index = faiss.IndexFlatIP(dimensions)
             index.add(vectors.take())
             return cls(index)
-        lists = int(np.sqrt(size))
-        layout = f"IVF{lists},PQ{dimensions // 2}x4fs"
+        lists = min(int(2 * np.sqrt(size)), size // 48)
+        layout = f"IVF{lists},SQ8"
         index = faiss.index_factory(dimensions, layout, faiss.METRIC_INNER_PRODUCT)
         index.cp.niter = 8
         index.train(vectors.take(np.random.default_rng(seed).choice(size, 48 * lists, False)))
-        for start in range(0, size, 100_000):
-            index.add(vectors.take(slice(start, start + 100_000)))
+        for start in track(range(0, size, BLOCK), "Indexing the known queries"):
+            index.add(vectors.take(slice(start, start + BLOCK)))
         built, truth = cls(index), exact_nearest(vectors, probes, 10)
         while index.nprobe < lists and built.recall(probes, truth) < RECALL:
-            index.nprobe = min(int(index.nprobe * 1.4) + 1, lists)
+            index.nprobe = min(int(index.nprobe * 1.3) + 1, lists)
         return built
 
     def search(self, vectors: np.ndarray) -> np.ndarray:
@@ -55,8 +60,8 @@ class NearestIndex:
 
 def exact_nearest(vectors: Vectors, probes: np.ndarray, k: int) -> np.ndarray:
     heap = faiss.ResultHeap(len(probes), k, keep_max=True)
-    for start in range(0, len(vectors.codes), 100_000):
-        block = vectors.take(slice(start, start + 100_000))
+    for start in range(0, len(vectors.codes), BLOCK):
+        block = vectors.take(slice(start, start + BLOCK))
         scores, rows = faiss.knn(probes, block, k, faiss.METRIC_INNER_PRODUCT)
         heap.add_result(scores, rows + start)
     heap.finalize()

@@ -48,22 +48,26 @@ def score(rewrites: np.ndarray, known: csr_array, wanted: csr_array) -> Scores:
 def best_reachable(known: csr_array, wanted: csr_array) -> Scores:
     """Five queries picked greedily for coverage, knowing the answer."""
     by_product = known.T.tocsr()
+    starts, sellers = by_product.indptr, by_product.indices
     precision, recall = np.zeros((2, wanted.shape[0]))
+    bits = np.zeros(known.shape[1], np.float32)  # exact: twenty bits fit a float32
     for row, products in enumerate(np.split(wanted.indices, wanted.indptr[1:-1])):
-        relevant, covered = _greedy_cover(by_product[products])
-        precision[row], recall[row] = relevant / REWRITES, covered / len(products)
+        lists = sorted((sellers[starts[p] : starts[p + 1]] for p in products), key=len)
+        # The queries that sell only the commonest product are all alike, so five will do.
+        queries = np.unique(np.concatenate([*lists[:-1], lists[-1][:REWRITES]]))
+        bits[products] = 1 << np.arange(len(products))
+        masks = (known[queries] @ bits).astype(np.int64)  # per query, the products that it covers
+        bits[products] = 0
+        precision[row] = min(len(queries), REWRITES) / REWRITES
+        recall[row] = _greedy_cover(masks) / len(products)
     return Scores(precision, recall)
 
 
-def _greedy_cover(queries_of: csr_array) -> tuple[int, int]:
-    """How many of the five places can be relevant, and how many products they can cover."""
-    bit = np.repeat(1 << np.arange(queries_of.shape[0]), np.diff(queries_of.indptr))
-    _, query = np.unique(queries_of.indices, return_inverse=True)
-    masks = np.bincount(query, bit).astype(np.int64)  # per query, the products that it covers
+def _greedy_cover(masks: np.ndarray) -> int:
     covered = 0
     for _ in range(min(REWRITES, len(masks))):
         covered |= int(masks[np.bitwise_count(masks & ~covered).argmax()])
-    return min(REWRITES, len(masks)), covered.bit_count()
+    return covered.bit_count()
 
 
 def ndcg(offered: np.ndarray, counts: csr_array) -> np.ndarray:

@@ -22,6 +22,7 @@ class Settings:
     word_dropout: float = 0.15
     titles: bool = True
     max_epochs: int = 40
+    max_steps: int = 6_000  # a large log repeats its trigrams, and needs few epochs
 
     def dimensions_for(self, queries: int) -> int:
         """A small log leans on spelling, which wide vectors keep; a large one pays for width."""

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 from sklearn.feature_extraction.text import TfidfTransformer
 
+from ....graph.progress import track
 from ....graph.searches import SearchGraph
 from ..settings import Settings
 from ..trigrams import Vocabulary
@@ -55,6 +56,6 @@ def _counts(vocabulary: Vocabulary, texts: list[str], columns: np.ndarray, width
 
 
 def _products(asked: csr_array, known: csr_array) -> Iterator[tuple[slice, np.ndarray]]:
-    for start in range(0, asked.shape[0], BLOCK):
+    for start in track(range(0, asked.shape[0], BLOCK), "Running a baseline"):
         rows = slice(start, min(start + BLOCK, asked.shape[0]))
         yield rows, np.ascontiguousarray((known @ asked[rows].T.toarray()).T)

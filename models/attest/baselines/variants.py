@@ -24,8 +24,14 @@ from .neighbours import Neighbours
 from .networks import Lstm, TrigramsAndWords
 
 # Each was tuned on validation queries, as the defaults were.
-LSTM = {"dimensions": 64, "initial_scale": 0.3, "learning_rate": 0.3, "dense_learning_rate": 0.003}
-SIGMOID = {"initial_scale": 0.1, "learning_rate": 0.3}
+LSTM = {
+    "dimensions": 64,
+    "initial_scale": 0.3,
+    "learning_rate": 0.3,
+    "dense_learning_rate": 0.003,
+    "max_steps": 400,
+}
+SIGMOID = {"initial_scale": 0.3, "learning_rate": 0.1}
 
 
 def _variant(

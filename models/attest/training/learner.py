@@ -42,7 +42,9 @@ class Learner:
         courses = self._courses(data.known)
         epoch = self.rank.total(len(data.known.queries) / courses.batch) / self.rank.size
         steps = int(np.clip(2 * epoch, SHORTEST_ROUND, LONGEST_ROUND))
-        rounds = int(np.ceil(self.settings.max_epochs * epoch / steps))
+        rounds = int(
+            np.ceil(min(self.settings.max_epochs * epoch, self.settings.max_steps) / steps)
+        )
         score = self._validation(data, courses)
         return self.trainer.run_while_improving(self.syllabus(courses), score, steps, rounds)
 

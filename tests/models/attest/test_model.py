@@ -83,7 +83,9 @@ def test_a_large_index_shortlists_the_ten_nearest():
     rng = np.random.default_rng(0)
     centres = rng.normal(size=(300, 32))
     size = EXACT_UP_TO + 2_000
-    noisy = centres[rng.integers(300, size=size + 600)] + 0.6 * rng.normal(size=(size + 600, 32))
+    spread = np.where(rng.random(size + 600) < 0.3, 0, rng.integers(300, size=size + 600))
+    noise = np.where(spread == 0, 0.15, 0.6)[:, None]  # a hub's queries lie close together
+    noisy = centres[spread] + noise * rng.normal(size=(size + 600, 32))
     stored, probes, asked = np.split(unit(noisy.astype(np.float32)), [size, size + 300])
     built = NearestIndex.build(Vectors.of(stored), probes)
     index = NearestIndex.from_array(built.to_array())

@@ -76,7 +76,7 @@ def test_training_stops_when_validation_does_and_keeps_the_best_state():
 
 def test_the_training_step_needs_torch_alone():
     program = (
-        "import sys, nearkin.models.attest.training.trainer, nearkin.models.attest.training.losses\n"
+        "import sys; from nearkin.models.attest.training import losses, trainer\n"
         "print([name for name in ('dgl', 'neo4j', 'faiss', 'numba') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"

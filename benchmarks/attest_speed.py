@@ -1,0 +1,125 @@
+"""The query model's speed on home-depot, each figure beside its rival on the same threads."""
+
+import random
+from functools import partial
+from statistics import median
+
+import faiss
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from nearkin.graph.searches import SearchGraph
+from nearkin.ingest.sample_shop import with_typo
+from nearkin.models.attest.baselines.rivals import MINILM
+from nearkin.models.attest.evaluation import Trial
+from nearkin.models.attest.guards.shop import Guards
+from nearkin.models.attest.rewriter import Rewriter
+from nearkin.models.attest.settings import Settings
+from nearkin.models.attest.splits import lots, split
+from nearkin.models.attest.training.courses import Courses
+from nearkin.models.attest.training.learner import seed_everything
+from nearkin.models.attest.training.network import Attention
+from nearkin.models.attest.training.recipe import Recipe
+from nearkin.models.attest.training.trainer import Lesson, Trainer
+from nearkin.models.attest.trigrams import POSITIONS, Vocabulary
+
+from .attest_data import whole_log
+from .common import Race, print_races, timed
+
+DIMENSIONS = 128
+SINGLES, BATCH = 300, 10_000
+
+
+class PlainAttention(nn.Module):
+    """The paper's network as it reads: every query padded to 50 trigrams, and dense Adam."""
+
+    def __init__(self, trigrams: int) -> None:
+        super().__init__()
+        self.table = nn.Embedding(trigrams, DIMENSIONS)
+        self.attention = nn.Parameter(torch.zeros(POSITIONS, DIMENSIONS))
+        self.adam = torch.optim.Adam(self.parameters())
+
+    def forward(self, ids: Tensor, present: Tensor) -> Tensor:
+        vectors = self.table(ids)  # batch x 50 x d
+        logits = (vectors * self.attention).sum(dim=2).masked_fill(~present, -1e9)
+        return (logits.softmax(dim=1)[:, :, None] * vectors).sum(dim=1)
+
+    def step(self, lessons: list[Lesson]) -> None:
+        [(bags, loss)] = lessons
+        ids = np.full((bags.size, POSITIONS), -1)
+        ids[bags.owners, bags.positions] = bags.ids
+        self.adam.zero_grad()
+        loss(self(torch.from_numpy(ids.clip(min=0)), torch.from_numpy(ids >= 0))).backward()
+        self.adam.step()
+
+
+def epoch(graph: SearchGraph) -> Race:
+    """The same sampler and loss on both sides. No titles: the rival would cut them at 50."""
+    settings, vocabulary = Settings(titles=False), Vocabulary.of(graph.queries)
+    courses = Courses(graph, vocabulary, settings, DIMENSIONS, seed_everything(0))
+    course, steps = courses.softmax(), range(len(graph.queries) // courses.batch)
+    ours = Trainer(Attention(len(vocabulary), DIMENSIONS, settings.initial_scale), settings)
+
+    def seconds(model: Trainer | PlainAttention) -> float:
+        return timed(lambda: [model.step([next(course)]) for _ in steps])[0]
+
+    theirs = PlainAttention(len(vocabulary))
+    times = np.median([(seconds(ours), seconds(theirs)) for _ in range(3)], axis=0)
+    return Race("An AttEST epoch", "batch x 50 x d, dense Adam", *times)
+
+
+def rewriting(graph: SearchGraph) -> list[Race]:
+    from sentence_transformers import SentenceTransformer
+
+    known, held_out = split(graph, lots(graph.queries, "speed") < 0.05)
+    # Distinct and unseen, so that no cache helps: held-out queries, then others with a slip.
+    rng, seen = random.Random(0), set(known.queries)
+    slips = (with_typo(query, rng) for query in rng.sample(known.queries, len(known.queries)))
+    asked = [q for q in dict.fromkeys([*held_out.queries, *slips]) if q not in seen]
+    singles, batch = asked[:SINGLES], asked[SINGLES : SINGLES + BATCH]
+
+    ours = Rewriter(Recipe(Settings()).train(known), Guards.learn(known))
+    ours.model.warm_up()
+    minilm = SentenceTransformer(MINILM, device="cpu")
+
+    def embed(texts: list[str]) -> np.ndarray:
+        return minilm.encode(texts, batch_size=128, normalize_embeddings=True)
+
+    index = faiss.IndexFlatIP(384)
+    index.add(embed(known.queries))
+
+    def theirs(texts: list[str]) -> list[list[str]]:
+        return [[known.queries[row] for row in rows] for rows in index.search(embed(texts), 5)[1]]
+
+    rival = "all-MiniLM-L6-v2 + faiss"
+    one = [
+        median(timed(lambda q=q, f=f: f([q]))[0] for q in singles) for f in (ours.rewrite, theirs)
+    ]
+    many = [timed(lambda f=f: f(batch))[0] for f in (ours.rewrite, theirs)]
+    return [
+        Race("One rewrite, with vote and guards", rival, *one, f"median of {SINGLES}"),
+        Race(f"{len(batch):,} rewrites", f"{rival}, batched", *many),
+    ]
+
+
+def updating(graph: SearchGraph) -> Race:
+    """A twentieth of the queries are new. This leaves out Neo4j, which paper_size.py takes in."""
+    trial = Trial(graph)
+    older = split(trial.known, lots(trial.known.queries, "a day") < 0.05).known
+    before = Recipe(Settings()).train(older)
+    runs = [
+        timed(partial(Recipe(Settings()).train, trial.known, start)) for start in (before, None)
+    ]
+    f1 = [trial.figures(trial.picks_of(model))["f1"]["value"] for _, model in runs]
+    note = "F1 {:.1f} against {:.1f}".format(*f1)
+    return Race("Updating the model", "training it again", runs[0][0], runs[1][0], note)
+
+
+def races() -> list[Race]:
+    graph = whole_log("home-depot")
+    return [epoch(graph), *rewriting(graph), updating(graph)]
+
+
+if __name__ == "__main__":
+    print_races(races())
