@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ..graph.corpus import Document as Document
     from ..graph.errors import NearkinError as NearkinError
+    from ..graph.progress import Listener as Listener
+    from ..graph.progress import listening as listening
     from ..graph.rules import Rule as Rule
     from ..ingest.options import Reading as Reading
     from ..models.attest.theory.simulation import Simulation as Simulation
@@ -14,12 +16,14 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "Document": "..graph.corpus",
+    "Listener": "..graph.progress",
     "NearkinError": "..graph.errors",
     "Reading": "..ingest.options",
     "Rule": "..graph.rules",
     "Simulation": "..models.attest.theory.simulation",
     "Training": ".workflows.attest_options",
     "Workspace": ".workspace",
+    "listening": "..graph.progress",
 }
 
 

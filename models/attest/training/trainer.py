@@ -58,7 +58,7 @@ class Trainer:
     def run_while_improving(
         self, courses: Sequence[Course], score: Callable[[], float], steps: int, rounds: int
     ) -> int:
-        """Train in rounds of `steps`, keep the last state that scored well, and return its steps."""
+        """Train in rounds of `steps`; keep the last state that scored well; return its steps."""
         stage, total = "Training the encoder", steps * rounds
         best, best_steps, kept, stale = -1.0, 0, None, 0
         for start in range(0, total, steps):

@@ -1,3 +1,5 @@
+"""These need torch and no DGL, so they run on a GPU machine too, and use its GPU."""
+
 import subprocess
 import sys
 
@@ -6,14 +8,11 @@ import pytest
 import torch
 from scipy.special import expit, logsumexp
 
-from nearkin.graph.searches import Pair, Product, SearchGraph
 from nearkin.models.attest.encoder import unit
 from nearkin.models.attest.settings import Settings
-from nearkin.models.attest.training.learner import seed_everything
 from nearkin.models.attest.training.losses import sigmoid_loss, softmax_loss
-from nearkin.models.attest.training.network import Network
+from nearkin.models.attest.training.network import Attention, Network
 from nearkin.models.attest.training.trainer import PATIENCE, Lesson, Trainer
-from nearkin.models.attest.training.walks import Walks
 from nearkin.models.attest.trigrams import Vocabulary
 
 A, P, N = np.random.default_rng(0).normal(size=(3, 4, 6))
@@ -33,18 +32,6 @@ def test_sigmoid_loss_is_the_papers():
         [-np.log(expit(A[i] @ P[i])) - np.log(expit(-N[true[i]] @ A[i])).mean() for i in range(4)]
     )
     assert sigmoid_loss(*map(torch.tensor, (A, P, N)), true) == pytest.approx(expected)
-
-
-def test_walks_find_another_query_with_a_common_product():
-    pairs = [("a", "1", 1), ("a", "9", 50), ("b", "1", 1), ("c", "1", 128), ("lone", "2", 1)]
-    graph = SearchGraph.from_pairs([Pair(*pair) for pair in pairs], [Product("9", "A title")])
-    seed_everything(0)
-    starts = np.zeros(4_000, np.int64)
-    weighted, uniform = (np.bincount(Walks(graph, w).neighbours(starts)) for w in (True, False))
-    assert weighted[2] / weighted[1] == pytest.approx(8, rel=0.2)  # 1 + log2(128)
-    assert uniform[2] / uniform[1] == pytest.approx(1, rel=0.2)
-    assert Walks(graph).neighbours(np.array([3])).tolist() == [3]
-    assert Walks(graph).titled_products(np.array([0, 1])).tolist() == [2, -1]
 
 
 def lessons(vocabulary):
@@ -72,6 +59,19 @@ def test_training_stops_when_validation_does_and_keeps_the_best_state():
     assert trainer.run_while_improving([lessons(vocabulary)], score, steps=5, rounds=20) == 10
     assert len(states) == 2 + PATIENCE
     assert torch.equal(trainer.network.table.weight, states[1])
+
+
+def test_steps_on_the_chosen_device_pair_up_planted_texts():
+    texts = ["sofa", "mug", "bike", "couch", "cup", "cycle"]
+    vocabulary = Vocabulary.of(texts)
+    torch.manual_seed(0)
+    trainer = Trainer(Attention(len(vocabulary), 16, scale=0.02), Settings(device="auto"))
+    unrelated = np.empty((2, 0), np.int64)
+    lesson = Lesson(vocabulary.bags(texts), lambda z: softmax_loss(z[:3], z[3:], unrelated, 0.1))
+    losses = [trainer.step([lesson]) for _ in range(20)]
+    vectors = trainer.embed(lesson.texts)
+    assert losses[-1] < losses[0] / 10
+    assert (vectors[:3] @ vectors[3:].T).argmax(axis=1).tolist() == [0, 1, 2]
 
 
 def test_the_training_step_needs_torch_alone():
