@@ -48,6 +48,12 @@ def read_json(path: Path) -> dict[str, Any] | None:
     return content
 
 
+def is_ours(path: Path) -> bool:
+    """Whether `write_json` wrote it."""
+    with path.open("rb") as file:
+        return file.read(20).split()[:2] == [b"{", b'"format":']
+
+
 def flush(path: Path) -> None:
     with path.open("r+b") as file:
         os.fsync(file.fileno())

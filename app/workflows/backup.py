@@ -17,11 +17,11 @@ from ...models.storage import check_format
 from ..files import replacing
 from ..home import Home
 from .kept_models import Models
-from .reset import MADE, MANIFEST, remove_files
+from .reset import MADE, MANIFEST, made_files, remove_files
 
 FORMAT = 1
 _ABOUT = "backup.json"
-_CARRIED = (*MADE, "words.toml")
+_WORDS = "words.toml"
 _UNREADABLE = (BadZipFile, zlib.error, EOFError, KeyError, ValueError, NotImplementedError)
 
 
@@ -38,7 +38,7 @@ def backup(home: Home, target: Path) -> dict[str, Any]:
             for table in track(store.TABLES, "Copying the graph"):
                 with archive.open(f"graph/{table}.jsonl", "w", force_zip64=True) as file:
                     file.writelines(store.dump(database, table))
-            files = [path for pattern in _CARRIED for path in sorted(home.folder.glob(pattern))]
+            files = [*made_files(home), *home.folder.glob(_WORDS)]
             for path in track(files, "Copying the models"):
                 archive.write(path, "files" / path.relative_to(home.folder))
     return about
@@ -114,4 +114,4 @@ def _extract(archive: ZipFile, folder: Path) -> set[Path]:
 def _is_carried(name: PurePosixPath) -> bool:
     whole = PurePosixPath("/", name)  # an absolute pattern must match from the start
     stays_inside = not name.is_absolute() and ".." not in name.parts and "\\" not in str(name)
-    return stays_inside and any(whole.match(f"/files/{pattern}") for pattern in _CARRIED)
+    return stays_inside and any(whole.match(f"/files/{pattern}") for pattern in (*MADE, _WORDS))

@@ -57,8 +57,12 @@ def write_vectors(database: Database, nodes: Nodes, embedded: Embedded) -> None:
     """Afterwards just these nodes have an embedding. Their index may still be filling."""
     keys, codes, scales, unchanged = embedded
     label, key = nodes.index.label, nodes.key
-    holders = f"MATCH (n:{label}) WHERE n.embedding IS NOT NULL RETURN n.{key}"
-    have = {record[0] for record in database.stream(holders)}
+    holders = f"""
+        MATCH (n:{label}) WHERE n.embedding IS NOT NULL
+        WITH right(elementId(n), 2) AS group, collect(n) AS members
+        RETURN [n IN members | n.{key}]
+        """
+    have = set(database.stream_lists(holders))
     wanted = codes.any(axis=1)  # a zero vector has no cosine
     stale = have.difference(keys[row] for row in np.flatnonzero(wanted))
     if unchanged is not None:
