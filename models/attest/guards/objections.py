@@ -80,8 +80,10 @@ def _other_goods(query: Facts, rewrite: Facts, goods: Goods) -> bool:
     gained = rewrite.head in goods and rewrite.head not in query.words
     if lost and gained:
         return rewrite.head not in goods[query.head]
-    if lost:  # Sharing a size is no reason: "40 gal water heater" is not "40 gal short".
-        return not rewrite.head or rewrite.head in query.words or bool(query.numbers)
+    if lost:
+        # A size and one stray word, as in "24 in walls", are like the query only by the size.
+        is_stray = bool(rewrite.numbers) and len(rewrite.words) <= len(rewrite.numbers) + 1
+        return is_stray or not rewrite.head or rewrite.head in query.words
     return gained and query.head in rewrite.words
 
 

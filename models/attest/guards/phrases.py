@@ -87,6 +87,8 @@ class Phrases:
 
     def _add_brand(self, phrase: str) -> None:
         """Black & Decker is also "black and decker" and "blackdecker"."""
+        if phrase[0].isdecimal():  # "3M" may be three metres, and numbers are guarded more strictly
+            return
         words = [word for word in phrase.split() if word not in self.lists["fillers"]]
         forms = [joint.join(words) for joint in (" ", " and ", "")] if len(words) > 1 else []
         for form in (phrase, *forms):

@@ -12,6 +12,7 @@ LOG = [
     ("lawn tractor", "mower", 20),
     ("riding mower", "mower", 4),
     ("drill", "drill", 50),
+    ("drills, cordless", "drill", 6),
     ("dewalt 20v drill", "drill", 10),
     ("cordless drill", "drill", 9),
     ("drill for zoë quux 555-123-4567", "drill", 1),

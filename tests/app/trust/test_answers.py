@@ -23,8 +23,12 @@ def test_a_typo_is_mended_but_another_model_or_a_negation_is_not(shop, rewrites)
 
 def test_other_words_pass_and_the_query_itself_does_not(shop, rewrites):
     assert set(rewrites("lawn mower")) == {"lawn tractor", "riding mower"}
-    assert rewrites("drill") == ["cordless drill"]
     assert [offer.id for offer in shop.rewrite(["lawn mowr"])[0].products] == ["mower"]
+
+
+def test_near_copies_get_one_place_which_goes_to_the_busier(rewrites):
+    assert rewrites("drill") == ["cordless drill"]
+    assert "drills, cordless" in rewrites("drill", raw=True)
 
 
 def test_what_the_shop_cannot_know_gets_a_reason(shop):
@@ -40,7 +44,7 @@ def test_a_phone_number_is_no_rewrite_even_raw(rewrites):
     for raw in (False, True):
         found = rewrites("drill for zoë quuux 555-123-4567", raw=raw, top=40)
         assert not [text for text in found if "555" in text]
-    assert len(found) == 11
+    assert len(found) == 12
 
 
 def test_stock_and_brands_take_effect_without_training(shop, rewrites):

@@ -67,7 +67,7 @@ def test_personal_looking_queries_go_together(shop, nearkin):
 
 
 def test_forgetting_every_query_leaves_no_model(shop):
-    assert len(shop.forget("[a-z]", regex=True).queries) == 12
+    assert len(shop.forget("[a-z]", regex=True).queries) == 13
     assert traces(shop, "sof") == set()
     with pytest.raises(NearkinError, match="no query model"):
         shop.rewrite(["sofa"])

@@ -89,6 +89,7 @@ def test_kinds_of_goods_stand_in_for_each_other_only_where_shoppers_agree():
         ("lawn mower", "lawn tractor"): None,
         ("lawn mower", "lawn chairs"): "product",
         ("21 in mower", "21 in lawnboy"): "product",
+        ("20v mower", "20v grass eater"): None,
         ("mower", "lawnboy"): None,
         ("curtains", "curtain rod"): "product",
         ("curtain rod", "lace curtains"): "product",

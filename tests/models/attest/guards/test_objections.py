@@ -9,7 +9,7 @@ from nearkin.models.attest.guards.objections import objection
 from nearkin.models.attest.guards.shop import Guards
 from nearkin.models.attest.guards.wordlists import read_word_lists
 
-BRANDS = ["DeWalt", "Makita", "Black & Decker", "Hampton Bay", "Unbranded"]
+BRANDS = ["DeWalt", "Makita", "Black & Decker", "Hampton Bay", "Unbranded", "3M"]
 GRAPH = SearchGraph.from_pairs(
     [Pair("non slip mat", brand, 1) for brand in BRANDS],
     [Product(brand, brand=brand) for brand in BRANDS],
@@ -21,7 +21,7 @@ UNSAFE = {
         2x4 > 2x6; 24x36 window > 36x24 window; 3/4 in pipe > 1/2 in pipe; 18v drill > 18 amp drill;
         12 ft ladder > 12 in ladder; 1-1/2 in pipe > 1/2 in pipe; 1.5 in > 15 in; 007 > 7;
         pixel 6 > pixel 6a; xbox one > xbox 360; 2x4x4 > 2x4; 12/2 wire > 6 wire;
-        no 2 pencil > no 3 pencil; 手机壳14 > 手机壳15""",
+        no 2 pencil > no 3 pencil; 3m cable > cable; 手机壳14 > 手机壳15""",
     "model code": """a19 bulb > e19 bulb; br 30 bulb > par 30 bulb; iphone 5s > iphone 5c;
         iphone 15 pro > iphone 15; iphone 15 pro > iphone 15 pro max; ps5 > 5;
         sm-g991b > sm-g991u""",
@@ -52,7 +52,8 @@ SAFE = """2x4 > 2 x 4; 2x4 > 2 by 4; 2x4 > 2 in. x 4 in.; 2x4 > 2×4; 2x4s > 2x4
     childrens bike > kids bike; grey rug > gray carpet; phone case > phone cover;
     futon without mattress > futon no mattress; nonslip mat > non-slip mat; drill > cordless drill;
     black & decker drill > black and decker driver; stainless sink > sink; unbranded mat > mat;
-    free standing tub > tub; xl shirt > extra large shirt; t shirt > shirt"""
+    free standing tub > tub; xl shirt > extra large shirt; t shirt > shirt;
+    vacuum cleaner > shop vac; game controller > gamepad"""
 
 
 def pairs(lines):
