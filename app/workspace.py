@@ -133,11 +133,11 @@ class Workspace:
         texts = [queries] if isinstance(queries, str) else list(queries)
         return rewriter(self.home).rewrite(texts, top, raw, min_confidence)
 
-    def explain(self, answer: "Answer") -> dict[str, Any]:
+    def explain(self, answer: "Answer", *, raw: bool = False) -> dict[str, Any]:
         """Each trigram's `attention`, and the products `behind` each of the answer's rewrites."""
         from .workflows.serving import rewriter
 
-        return rewriter(self.home).explain(answer)
+        return rewriter(self.home).explain(answer, raw)
 
     def forget(
         self, *texts: str, regex: bool = False, personal: bool = False, dry_run: bool = False

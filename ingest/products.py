@@ -60,7 +60,9 @@ def read_products(source: Source, reading: Reading = AS_FOUND) -> tuple[list[Pro
 
 def _products(table: Table, batch: pl.DataFrame) -> list[Product]:
     batch = rows.without_totals(table, batch, "product", "title", "brand")
-    batch = table.reject(rows.in_locale(table, batch), pl.col("product") == "", "no product id")
+    if table.has("locale"):  # `run --locale` may be meant for the log alone
+        batch = rows.in_locale(table, batch)
+    batch = table.reject(batch, pl.col("product") == "", "no product id")
     batch = rows.with_ids(table, batch, "product")
     batch = batch.with_columns(rows.as_prose(pl.exclude("line", "product")))
     ids, titles, brands, stock = (

@@ -167,4 +167,5 @@ def _digest(tables: list[Table], reading: Reading) -> str:
             digest.update(block)
         parts.append(digest.hexdigest())
     choice = "{} {} {}".format(*bounds(reading), (reading.locale or "").lower())
+    choice += tables[0].report.chosen.get("sheet", "")  # each sheet of a workbook is a log
     return hashlib.sha256(" ".join([*sorted(parts), choice]).encode()).hexdigest()[:12]

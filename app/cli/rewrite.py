@@ -49,7 +49,7 @@ def rewrite(
         raise NearkinError('No query was given. Try `nearkin rewrite "a query"`, or --file.')
     texts = [*queries, *(_listed(file, reading) if file is not None else ())]
     for answer in workspace.rewrite(texts, top=top, raw=raw, min_confidence=min_confidence):
-        reasons = workspace.explain(answer) if explain else {}
+        reasons = workspace.explain(answer, raw=raw) if explain else {}
         if as_json:
             print_json(answer.as_dict() | reasons)
         else:

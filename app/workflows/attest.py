@@ -44,7 +44,7 @@ class Attest:
         """
         rank = Rank.current()
         with self._home.locked() if rank.leads else nullcontext():
-            before = Model.load(serving.model_folder(self._home)) if update else None
+            before = self._model_to_update() if update else None
             with rank.joined():
                 share, recipe = self._graph(training, rank), _recipe(training, rank)
                 encoders = recipe.encoders(share, before)
@@ -105,6 +105,15 @@ class Attest:
         rare = np.random.default_rng(0).permutation(np.flatnonzero(events <= np.median(events)))
         answers = rewriter.rewrite([rewriter.model.queries[row] for row in rare[: 10 * count]], 3)
         return [answer for answer in answers if answer.rewrites][:count]
+
+    def _model_to_update(self) -> Model | None:
+        model = Model.load(serving.model_folder(self._home))
+        if not model.facts["validation_queries"]:
+            say(
+                "The served model's log was too small to fit a ranker on, so training starts afresh."
+            )
+            return None
+        return model
 
     def _graph(self, training: Training, rank: Rank = ALONE) -> SearchGraph:
         if not self._home.has_database:

@@ -19,11 +19,13 @@ def run(
     replace: bool,
     training: Training,
 ) -> dict[str, Any]:
+    # The other flags describe the log's columns.
+    shared = Reading(encoding=reading.encoding, locale=reading.locale)
     if products is not None:  # a mistake in the catalogue should not leave the log half dealt with
-        workspace.searches.ingest_products(products, dry_run=True)
+        workspace.searches.ingest_products(products, reading=shared, dry_run=True)
     reports = workspace.searches.ingest(*logs, reading=reading, replace=replace)
     if products is not None:
-        reports.append(workspace.searches.ingest_products(products))
+        reports.append(workspace.searches.ingest_products(products, reading=shared))
     for line in (line for report in reports for line in report.lines()):
         say(line)
     read = [report.as_dict() for report in reports]

@@ -10,6 +10,9 @@ from ..home import Home
 from .rejects import keep_rejects
 from .serving import serve_catalogue
 
+_READ_AGAIN = "Stored in place of this file's earlier reading,"
+_UNCHANGED = "Nothing changed: already stored"
+
 
 class Searches:
     def __init__(self, home: Home) -> None:
@@ -28,9 +31,12 @@ class Searches:
         read = read_logs(logs, reading)
         if not dry_run:
             with self._home.locked():
+                known = {s.id for s in self.sources() if s.state == "complete"}
                 added = sources.load(self._home.database(), [log for log, _ in read], replace)
                 for log, report in read:
-                    outcome = "Stored" if log.id in added else "Nothing changed: already stored"
+                    outcome = "Stored"
+                    if log.id in known:
+                        outcome = _READ_AGAIN if log.id in added else _UNCHANGED
                     report.note(f"{outcome} as source {log.id}, with {len(log.pairs):,} pairs.")
                     keep_rejects(self._home, report)
         return [report for _, report in read]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from ...graph.errors import NearkinError
@@ -15,6 +16,9 @@ from .settings import Settings
 def check_names(names: Sequence[str]) -> None:
     if unknown := set(names) - set(ALL):
         raise NearkinError(f"There is no model {min(unknown)!r}. Choose from {', '.join(ALL)}.")
+    for name in names:
+        if (needed := name in BASELINES and BASELINES[name].needs) and not find_spec(needed):
+            raise NearkinError(f"{name} needs {needed}. Install nearkin with its `rivals` extra.")
 
 
 def compare(
@@ -37,7 +41,7 @@ def _rows(
         assert model is not None
         yield {"name": name, "label": name, "vote": True, **trial.figures(trial.picks_of(model))}
         return
-    label, module, function = BASELINES[name]
+    label, module, function, _ = BASELINES[name]
     say(f"Evaluating {label}.")
     baseline = getattr(import_module(f".baselines.{module}", __package__), function)
     neighbours = baseline(trial.known, trial.queries, settings)

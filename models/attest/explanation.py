@@ -6,7 +6,7 @@ import numpy as np
 
 from ...graph.text import MAX_QUERY_LENGTH, normal_form
 from .encoder import Encoder
-from .model import Model
+from .model import Model, Ranking
 from .trigrams import Vocabulary, trigrams
 
 
@@ -32,9 +32,8 @@ def attention(encoder: Encoder, query: str) -> list[Weighted]:
     return [Weighted(gram, next(weights) if gram in known else None) for gram in trigrams(text)]
 
 
-def products_behind(model: Model, query: str, top: int = 3) -> dict[str, list[Behind]]:
+def products_behind(model: Model, ranking: Ranking, top: int = 3) -> dict[str, list[Behind]]:
     """For each candidate rewrite, its products that the query most likely wants."""
-    [ranking] = model.rank([normal_form(query)[:MAX_QUERY_LENGTH]])
     found, behind = ranking.found, {}
     chances = ranking.wanted[found.edge_products]
     for n, row in enumerate(found.queries):

@@ -64,8 +64,11 @@ class Rewriter:
         cases = zip(queries, self._selector.cases(texts), strict=True)
         return [self._guarded(query, case, top, min_confidence) for query, case in cases]
 
-    def explain(self, answer: Answer) -> dict[str, Any]:
-        behind = products_behind(self.model, answer.query)
+    def explain(self, answer: Answer, raw: bool = False) -> dict[str, Any]:
+        """Attention is on the query as typed. Unless `raw`, it was mended before it was ranked."""
+        texts = [normal_form(answer.query)[:MAX_QUERY_LENGTH]]
+        ranking = next(self.model.rank(texts)) if raw else next(self._selector.cases(texts)).ranking
+        behind = products_behind(self.model, ranking)
         return {
             "attention": [part._asdict() for part in attention(self.model.encoder, answer.query)],
             "behind": {

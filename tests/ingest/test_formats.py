@@ -16,6 +16,7 @@ import xlsxwriter
 from backports import zstd
 
 from nearkin.graph.errors import NearkinError
+from nearkin.ingest.options import Reading
 from nearkin.ingest.searches import read_logs
 
 PAIRS = [("kühlbox", "007", 3), ("kühlbox", "7", 1204), ("red, shoes", "P1", 12)]
@@ -172,3 +173,9 @@ def test_a_file_with_nothing_to_read_is_refused(read_log, content, cause):
 def test_a_missing_file_is_named(read_log, tmp_path):
     with pytest.raises(NearkinError, match=r"gone\.csv: No such file"):
         read_log(tmp_path / "gone.csv")
+
+
+def test_each_sheet_of_a_workbook_is_a_log_of_its_own(saved):
+    book = saved(workbook(May=[FRAME.columns, PAIRS[0]], June=[FRAME.columns, PAIRS[1]]))
+    may, june = (read_logs([book], Reading(sheet=name))[0][0] for name in ("May", "June"))
+    assert may.id != june.id

@@ -10,14 +10,15 @@ class Baseline(NamedTuple):
     label: str
     module: str
     function: str
+    needs: str | None = None  # a package of the `rivals` extra
 
 
 BASELINES = {
     "trigram-hash": Baseline("Trigram Hash", "lexical", "trigram_hash"),
     "trigram-tfidf": Baseline("Trigram tf-idf", "lexical", "trigram_tfidf"),
-    "bm25": Baseline("BM25", "rivals", "bm25"),
-    "symspell": Baseline("SymSpell, then BM25", "rivals", "symspell"),
-    "minilm": Baseline("all-MiniLM-L6-v2", "rivals", "minilm"),
+    "bm25": Baseline("BM25", "rivals", "bm25", "bm25s"),
+    "symspell": Baseline("SymSpell, then BM25", "rivals", "symspell", "symspellpy"),
+    "minilm": Baseline("all-MiniLM-L6-v2", "rivals", "minilm", "sentence_transformers"),
     "lstm": Baseline("LSTM only", "variants", "lstm"),
     "lstm-node2vec": Baseline("LSTM + node2vec", "variants", "lstm_node2vec"),
     "lstm-graphsage": Baseline("LSTM + GraphSAGE", "variants", "lstm_graphsage"),

@@ -2,11 +2,9 @@
 
 from collections import Counter
 from importlib import import_module
-from types import ModuleType
 
 import numpy as np
 
-from ....graph.errors import NearkinError
 from ....graph.searches import SearchGraph
 from ..pretrained import pretrained
 from ..settings import Settings
@@ -17,7 +15,7 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 def bm25(known: SearchGraph, queries: list[str], _: Settings) -> Neighbours:
     """On words. Scores are divided by the query's best, to put them on the vote's scale."""
-    index = _optional("bm25s").BM25()
+    index = import_module("bm25s").BM25()
     index.index([query.split() for query in known.queries], show_progress=False)
     scores = (index.get_scores_from_ids(index.get_tokens_ids(query.split())) for query in queries)
     return Neighbours.by_score(row[None] / max(row.max(), np.float32(1e-9)) for row in scores)
@@ -25,7 +23,7 @@ def bm25(known: SearchGraph, queries: list[str], _: Settings) -> Neighbours:
 
 def symspell(known: SearchGraph, queries: list[str], settings: Settings) -> Neighbours:
     """Each unknown word becomes the log's nearest word; BM25 then finds the queries."""
-    library = _optional("symspellpy")
+    library = import_module("symspellpy")
     speller = library.SymSpell(max_dictionary_edit_distance=2)
     for word, count in Counter(word for query in known.queries for word in query.split()).items():
         speller.create_dictionary_entry(word, count)
@@ -38,12 +36,3 @@ def symspell(known: SearchGraph, queries: list[str], settings: Settings) -> Neig
 
 def minilm(known: SearchGraph, queries: list[str], _: Settings) -> Neighbours:
     return Neighbours.by_cosine(*map(pretrained(MINILM).embed, (queries, known.queries)))
-
-
-def _optional(name: str) -> ModuleType:
-    try:
-        return import_module(name)
-    except ImportError as error:
-        raise NearkinError(
-            f"This baseline needs {name}. Install nearkin with its `rivals` extra."
-        ) from error

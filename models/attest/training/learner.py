@@ -53,9 +53,14 @@ class Learner:
         self.trainer.run(self.syllabus(courses), range(steps), "Training the encoder", steps)
 
     def catch_up(self, graph: SearchGraph, fresh: np.ndarray, steps: int) -> None:
-        """Give the queries marked `fresh` about the training that the others had in `steps`."""
+        """Give the queries marked `fresh` about the training that the others had in `steps`.
+
+        With none marked there are still some steps, for new edges and titles.
+        """
         part = self.rank.total(int(fresh.sum())) / self.rank.total(len(fresh))
-        self.learn_for(int(np.ceil(min(2 * part, 1) * steps)), graph, np.flatnonzero(fresh))
+        self.learn_for(
+            int(np.ceil(np.clip(2 * part, 0.1, 1) * steps)), graph, np.flatnonzero(fresh)
+        )
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         return self.trainer.embed(self.tokens.bags(texts))

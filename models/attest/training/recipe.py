@@ -22,7 +22,7 @@ from ..building import build
 from ..encoder import Encoder
 from ..model import Model
 from ..settings import Settings
-from ..splits import Folds
+from ..splits import Folds, lots
 from ..tables import rows_in
 from ..trigrams import Vocabulary
 from . import ranker
@@ -56,7 +56,7 @@ class Recipe:
 
     def encoders(self, share: SearchGraph, before: Model | None = None) -> Encoders:
         """All ranks call this together."""
-        size = self.rank.total(len(share.queries))
+        size = self._distinct(share.queries)
         dimensions, folds = (
             self.settings.dimensions_for(size),
             Folds.suiting(size, self.settings.seed),
@@ -124,6 +124,12 @@ class Recipe:
                 network.attention[:] = trainer.effort.new_tensor(start.attention)
                 trainer.effort[rows] = trainer.effort.new_tensor(start.effort)
         return Learner(vocabulary, trainer, self.settings, self._syllabus, self._rng, self.rank)
+
+    def _distinct(self, queries: list[str]) -> int:
+        """Over all ranks: shares are by product, so one query can be in several."""
+        if self.rank.size == 1:
+            return len(queries)
+        return len(np.unique(np.concatenate(self.rank.gather(lots(queries, "count")))))
 
     def _syllabus(self, courses: Courses) -> list[Course]:
         return [courses.softmax(), *([self._teacher.course(courses)] if self._teacher else [])]

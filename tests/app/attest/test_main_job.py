@@ -79,6 +79,15 @@ def test_explain_shows_trigrams_and_products(shop, nearkin):
     assert re.search(r"%  P\d+  .*Cordless Drill", output)
 
 
+def test_explain_follows_the_ranking_that_gave_the_answer(shop):
+    typo, meant = (
+        shop.explain(answer) for answer in shop.rewrite(["cordles dril", "cordless drill"])
+    )
+    common = typo["behind"].keys() & meant["behind"].keys()
+    assert common
+    assert all(typo["behind"][text] == meant["behind"][text] != [] for text in common)
+
+
 def test_answering_needs_no_database_torch_or_dgl(shop):
     program = (
         "import json, sys; from nearkin.app import Workspace\n"

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from nearkin.app import NearkinError, Training
+from nearkin.app import NearkinError, Reading, Training
 from nearkin.app.workflows.serving import rewriter
 from nearkin.graph.searches import SearchGraph
 from nearkin.ingest.sample_shop import sample_shop
@@ -54,19 +54,32 @@ def test_narrowing_leaves_no_embedding_of_an_older_model(workspace):
     assert sorted(embedded(workspace)) == rewriter(workspace.home).model.queries == ["cup", "mug"]
 
 
-def test_after_an_update_the_graph_holds_just_the_new_model(workspace):
+def test_run_reads_the_catalogue_in_the_given_encoding(workspace, tmp_path):
+    (log := tmp_path / "log.csv").write_text("query,sku\n傘,1\n日傘,1\n", encoding="shift-jis")
+    (goods := tmp_path / "goods.csv").write_text("sku,title\n1,赤い傘\n", encoding="shift-jis")
+    workspace.run(log, products=goods, reading=Reading(encoding="shift-jis"))
+    assert workspace.rewrite(["傘"], raw=True)[0].products[0].title == "赤い傘"
+
+
+def test_updates_outgrow_a_tiny_log_and_leave_just_the_new_model_in_the_graph(workspace):
     with pytest.raises(NearkinError, match="no query model yet"):
         workspace.attest.train(update=True)
     workspace.searches.ingest(frame(TINY))
-    workspace.attest.train()
-    # The nodes are made anew, without their embeddings, though the model's vectors will not change.
-    workspace.searches.remove(workspace.searches.sources()[0].id)
-    workspace.searches.ingest(frame([*TINY[:-1], ("divan", "1", 2)]))
+    assert workspace.attest.train()["validation_queries"] == 0
+    workspace.searches.ingest(frame(pairs := sample_shop(400).pairs))
+    assert workspace.attest.train(update=True)["validation_queries"] > 0
+
+    # The nodes are made anew, without their embeddings, though most vectors will not change.
+    before = rewriter(workspace.home).model.encoder
+    workspace.searches.remove(*(source.id for source in workspace.searches.sources()))
+    workspace.searches.ingest(frame([*pairs, *TINY[:-1]]))
     workspace.attest.train(update=True)
     model, stored = rewriter(workspace.home).model, embedded(workspace)
-    assert sorted(stored) == model.queries == ["couch", "divan", "mug", "settee", "sofa"]
+    assert sorted(stored) == model.queries
+    assert "cup" not in stored
     vectors = [stored[query] for query in model.queries]
     np.testing.assert_allclose(vectors, model.tables.query_vectors.take(), atol=1e-6)
+    assert model.encoder.effort.sum() > before.effort.sum()  # it trained, with no new query
 
 
 def test_two_ranks_do_as_well_as_one_and_a_dying_rank_changes_nothing(

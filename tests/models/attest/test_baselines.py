@@ -13,8 +13,6 @@ from nearkin.models.attest.clusters import largest_clusters
 from nearkin.models.attest.comparison import check_names, compare
 from nearkin.models.attest.trigrams import trigrams
 
-EXTRAS = {"bm25": "bm25s", "symspell": "symspellpy", "minilm": "sentence_transformers"}
-
 
 def test_trigram_hash_is_bray_curtis_on_300_buckets(shop_trial, quick):
     def hashed(texts):
@@ -29,8 +27,8 @@ def test_trigram_hash_is_bray_curtis_on_300_buckets(shop_trial, quick):
 
 @pytest.mark.parametrize("name", BASELINES)
 def test_every_baseline_is_far_above_chance(name, shop_trial, quick):
-    if name in EXTRAS:
-        pytest.importorskip(EXTRAS[name])
+    if needed := BASELINES[name].needs:
+        pytest.importorskip(needed)
     plain, voted = compare(shop_trial, [name], quick, None)["methods"]
     assert (plain["vote"], voted["vote"]) == (False, True)
     assert min(plain["f1"]["value"], voted["f1"]["value"]) > 20  # chance is about 1
@@ -39,6 +37,12 @@ def test_every_baseline_is_far_above_chance(name, shop_trial, quick):
 def test_an_unknown_model_is_refused_with_the_choices():
     with pytest.raises(NearkinError, match=r"no model 'bert'.*trigram-hash"):
         check_names(["mean", "bert"])
+
+
+def test_a_missing_extra_is_named_before_any_training(monkeypatch):
+    monkeypatch.setitem(BASELINES, "bm25", BASELINES["bm25"]._replace(needs="not_installed"))
+    with pytest.raises(NearkinError, match="`rivals` extra"):
+        check_names(["nearkin", "bm25"])
 
 
 def test_words_follow_their_own_texts_trigrams():

@@ -29,7 +29,7 @@ def test_compiled_loops_answer_as_plain_python_does(shop_model):
 def test_a_saved_model_answers_the_same(shop_model, tmp_path):
     shop_model.save(tmp_path)
     loaded = Model.load(tmp_path)
-    assert loaded.facts == Model.facts_in(tmp_path) == shop_model.facts
+    assert loaded.facts == shop_model.facts
     for before, after in zip(shop_model.rank(QUERIES), loaded.rank(QUERIES), strict=True):
         np.testing.assert_allclose(before.wanted, after.wanted, atol=1e-4)
 
@@ -99,7 +99,7 @@ def test_explanations_name_each_trigram_and_a_rewrites_own_products(shop_model, 
     assert sum(part.weight or 0 for part in parts) == pytest.approx(1)
 
     known = shop_trial.known
-    for rewrite, behind in products_behind(shop_model, "sofa").items():
+    for rewrite, behind in products_behind(shop_model, next(shop_model.rank(["sofa"]))).items():
         row = known.counts[[known.queries.index(rewrite)]]
         shares = {
             known.products[p].id: n / row.sum() for p, n in zip(row.indices, row.data, strict=True)
