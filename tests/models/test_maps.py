@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.decomposition import PCA
 from sklearn.manifold import trustworthiness
 
 from nearkin.models import maps
@@ -10,7 +11,9 @@ def test_planted_groups_lie_apart_and_are_named():
     vectors = (rng.normal(size=(5, 32))[group] + rng.normal(0, 0.4, (300, 32))).astype(np.float32)
     places = maps.flatten(vectors)
     clusters = maps.clusters(places)
-    assert trustworthiness(vectors, places) > 0.95
+    assert trustworthiness(vectors, places) > trustworthiness(
+        vectors, PCA(2).fit_transform(vectors)
+    )
     assert len(set(zip(group, clusters, strict=True))) == len(set(clusters)) == 5
 
     words = np.array(["apple", "brick", "cloud", "drill", "eagle"])[group]

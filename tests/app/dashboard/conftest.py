@@ -35,6 +35,7 @@ def shop(empty_database, server_environment, tmp_path_factory):
     empty_database()
     folder, sample = tmp_path_factory.mktemp("dashboard"), sample_shop(700)
     odd = [Pair(MARKUP, "odd", 90), Pair("<b>x</b> $x$ %{y}", "odd", 80), Pair("=x+x", "odd", 1)]
+    odd += [Pair(f"garden gnome {n}", "gnome", 1) for n in range(10, 50)]  # a hub, of one length
     log, catalogue = Shop(sample.pairs + odd, [*sample.catalogue, Product("odd", MARKUP)]).write(
         folder
     )

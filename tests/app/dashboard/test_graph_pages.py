@@ -32,15 +32,18 @@ def test_a_click_moves_the_neighborhood(visitor):
     assert [count for _, count in visitor.table("Count")] == ["90", "80", "1"]
 
 
-def test_the_neighborhood_of_a_document_is_capped_and_grows_by_hops(visitor, shop):
+def test_a_hub_says_that_it_is_capped(visitor):
     visitor.open("Neighborhood")
-    visitor.click("Document")
-    visitor.type("Find", "mast-3")
-    visitor.sees("“harbour anchor” has", "it is capped at its 12 strongest")
-    visitor.click("2", visitor.main.get_by_role("radiogroup").last)
-    visitor.sees(
-        f"{len(shop.maps.neighborhood('Document', 'mast-3', 2).hops)} nodes and", "further out"
-    )
+    visitor.click("Product")
+    visitor.type("Find", "gnome")
+    visitor.sees("“gnome” has 40 edges; it is capped at its 12 strongest")
+
+
+def test_a_documents_neighborhood_grows_by_hops(visitor, shop):
+    near, far = (shop.maps.neighborhood("Document", "mast-3", hops) for hops in (1, 3))
+    assert len(far.hops) > len(near.hops)
+    visitor.page.goto(f"{visitor.url}/neighborhood?kind=Document&around=mast-3&hops=3")
+    visitor.sees("harbour anchor", f"{len(far.hops)} nodes and")
 
 
 def test_a_document_has_a_code_and_neighbours(visitor, shop):
@@ -95,7 +98,8 @@ def test_the_map_is_searched_selected_and_downloaded(visitor, shop):
     assert max(points, key=lambda point: point.x).text not in chosen
 
     visitor.type("Search", "=X")
-    visitor.sees("Selected: 1Download")
+    expect(visitor.main.locator("h3")).to_have_text("Selected: 1")
+    visitor.wait()
     assert visitor.download("Download CSV").splitlines()[1].startswith("'=x+x,")
 
 
@@ -125,7 +129,10 @@ def test_a_cookbook_statement_runs_with_edited_parameters(visitor):
         ("MATCH (n) DETACH DELETE n", "would write"),
         ("LOAD CSV FROM 'file:///none.csv' AS row RETURN row", "LoadCSV is not allowed"),
         ("UNWIND range(1, 10^6) AS", "Neo4j refused the statement"),
-        ("MATCH (a), (b), (c), (d) RETURN sum(rand())", "ran out of time"),
+        (
+            "MATCH (a), (b), (c), (d) RETURN sum(a.count + b.count + c.count + d.count)",
+            "ran out of time",
+        ),
     ],
 )
 def test_a_statement_can_only_read_and_not_for_long(visitor, shop, statement, refusal):

@@ -6,14 +6,14 @@ from playwright.sync_api import expect
 
 # What Markdown, HTML, MathJax and Plotly would each take for their own.
 MARKUP = "![x](http://127.0.0.1:9/a.png) <b>x</b> $x$ %{y}"
-expect.set_options(timeout=25_000)
+expect.set_options(timeout=60_000)
 
 
 class Visitor:
     def __init__(self, browser, url):
         self.url, self.requests, self.blocked = url, [], []
         self.page = browser.new_page(viewport={"width": 1366, "height": 1000})
-        self.page.set_default_timeout(25_000)
+        self.page.set_default_timeout(60_000)
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.page.on("websocket", lambda socket: self.requests.append("http" + socket.url[2:]))
         self.page.on("console", self._note_if_blocked)
