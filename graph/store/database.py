@@ -1,5 +1,6 @@
 """One open Neo4j database: reads, streams and batched writes, with errors in a user's words."""
 
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -178,6 +179,6 @@ class Database:
         if error.classification == "ClientError":
             return NearkinError(f"Neo4j refused the statement: {message}")
         return NearkinError(
-            f"Neo4j failed: {message.rstrip('.')}. "
+            f"Neo4j failed: {re.split(r'[.:] ', message)[0].rstrip('.')}. "
             "Check that its disk is not full, restart it, and run the command again."
         )
