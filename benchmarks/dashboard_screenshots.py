@@ -22,6 +22,7 @@ SHOTS = {
 def main(workspace: Path) -> None:
     IMAGES.mkdir(exist_ok=True)
     with visiting(workspace) as (page, _):
+        page.set_viewport_size({"width": 1366, "height": 1000})
         for name, (address, theme) in SHOTS.items():
             page.emulate_media(color_scheme=theme)
             page.goto(address)

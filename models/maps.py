@@ -55,12 +55,11 @@ def beside_nearest(vectors: np.ndarray, placed: np.ndarray) -> np.ndarray:
 
 def clusters(places: np.ndarray, seed: int = 0) -> np.ndarray:
     """k-means on the map itself, so that a cluster is a region. Numbered from left to right."""
+    from sklearn.cluster import KMeans
+
     count = int(np.clip(math.isqrt(len(places)) // 3, 1, MOST_CLUSTERS))
-    means = faiss.Kmeans(2, count, nredo=3, seed=seed, min_points_per_centroid=1)
-    means.train(places.astype(np.float32))
-    assert means.centroids is not None
-    centers = means.centroids[means.centroids[:, 0].argsort()]
-    return np.unique(beside_nearest(places.astype(np.float32), centers), return_inverse=True)[1]
+    means = KMeans(count, n_init=3, random_state=seed).fit(places)
+    return np.unique(means.cluster_centers_[means.predict(places), 0], return_inverse=True)[1]
 
 
 def cluster_names(texts: Sequence[str], cluster_of: Sequence[int]) -> list[str]:
