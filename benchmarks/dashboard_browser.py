@@ -41,4 +41,4 @@ def visiting(workspace: Path) -> Iterator[tuple[Page, int]]:
 
 
 def drawn(page: Page) -> None:
-    page.wait_for_function(_DRAWN)
+    page.wait_for_function(_DRAWN, polling=50)

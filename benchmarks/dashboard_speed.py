@@ -81,7 +81,7 @@ def _measured(page: Page, servers: list[psutil.Process], act: Action) -> list[fl
         page.evaluate(_WATCH)
         before = clocks()
         act(n)
-        page.wait_for_function("window.ran")
+        page.wait_for_function("window.ran", polling=50)
         drawn(page)
         runs.append([now - then for now, then in zip(clocks(), before, strict=True)])
     return [median(column) for column in zip(*runs[WARM_UPS:], strict=True)]

@@ -58,7 +58,7 @@ def clusters(places: np.ndarray, seed: int = 0) -> np.ndarray:
     from sklearn.cluster import KMeans
 
     count = int(np.clip(math.isqrt(len(places)) // 3, 1, MOST_CLUSTERS))
-    means = KMeans(count, n_init=3, random_state=seed).fit(places)
+    means = KMeans(count, random_state=seed).fit(places)
     return np.unique(means.cluster_centers_[means.predict(places), 0], return_inverse=True)[1]
 
 

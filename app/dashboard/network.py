@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import plotly.graph_objects as go
@@ -22,7 +22,8 @@ _SIDES = {
     "top center": (0, 1),
     "bottom center": (0, -1),
 }
-Node = Edge = Any  # py2neo's
+Node: TypeAlias = Any  # py2neo's
+Edge: TypeAlias = Any
 
 
 def kind_of(node: Node) -> Kind:

@@ -20,10 +20,11 @@ LEARNED = "NEAR"  # the type of the edges that a model suggests; they are not in
 WIDTHS = (12, 4, 2)  # edges followed from each node, at the first, second and third hop
 LEARNED_WIDTH = 6
 
+# Bolt 4, which is all that py2neo speaks, knows nodes by id() and not by elementId().
 _CENTER = {
-    "Query": "MATCH (n:Query {text: $key}) RETURN n",
-    "Product": "MATCH (n:Product {id: $key}) RETURN n",
-    "Document": "MATCH (n:Document {id: $key}) RETURN n",
+    "Query": "MATCH (n:Query {text: $key}) RETURN id(n)",
+    "Product": "MATCH (n:Product {id: $key}) RETURN id(n)",
+    "Document": "MATCH (n:Document {id: $key}) RETURN id(n)",
 }
 _FIND = {
     "Query": """
@@ -41,7 +42,6 @@ _FIND = {
         RETURN n.id, n.title ORDER BY n.id = $text DESC, n.id LIMIT $limit
         """,
 }
-# Bolt 4, which is all that py2neo speaks, knows nodes by id() and not by elementId().
 _STRONGEST = """
 MATCH (n) WHERE id(n) IN $ids
 CALL (n) {
@@ -50,20 +50,30 @@ CALL (n) {
   MATCH (n)-[edge:SIMILAR_TO|LINKS_TO]->(other) RETURN edge, other
 }
 WITH n, edge, other
-ORDER BY coalesce(edge.count, edge.cosine, 1) DESC, other.count DESC, coalesce(other.text, other.id)
-WITH n, collect([other, edge]) AS edges
-RETURN n, size(edges), edges[..$width]
+ORDER BY coalesce(edge.count, edge.cosine, 1) DESC, other.count DESC, coalesce(other.id, other.text)
+WITH n, collect([id(other), id(startNode(edge)), id(endNode(edge)), type(edge), properties(edge)])
+     AS edges
+RETURN id(n), size(edges), edges[..$width]
 """
 _BETWEEN = """
-MATCH (query)-[edge:LED_TO]->(product) WHERE id(query) IN $ids AND id(product) IN $ids
-RETURN edge
+MATCH (query:Query) WHERE id(query) IN $ids
+UNWIND [(query)-[edge:LED_TO]->(product) WHERE id(product) IN $ids | edge] AS edge
+RETURN id(query), id(endNode(edge)), type(edge), properties(edge)
+"""
+# Vectors and documents' texts stay behind: reading them would take most of the time.
+_NODES = """
+MATCH (n) WHERE id(n) IN $ids
+RETURN id(n), labels(n),
+       CASE WHEN n:Query THEN n {.text, .count}
+            WHEN n:Product THEN n {.id, .title, .brand, .available}
+            ELSE n {.id, .title, .url, .labels, .code} END
 """
 _NEAREST = """
 MATCH (:Model {name: $model, complete: true})
 MATCH (n) WHERE id(n) = $id AND n[$vector] IS NOT NULL
 CALL db.index.vector.queryNodes($index, $width + 50, n[$vector]) YIELD node, score
 WHERE node <> n
-RETURN node, 2 * score - 1 AS cosine ORDER BY cosine DESC LIMIT $width
+RETURN id(node), 2 * score - 1 AS cosine ORDER BY cosine DESC LIMIT $width
 """
 _VECTORS = {
     "Query": {"model": "attest", "vector": "embedding", "index": "query_embedding"},
@@ -94,17 +104,17 @@ def neighborhood(
         center = graph.evaluate(_CENTER[kind], key=normal_form(key) if kind == "Query" else key)
         if center is None:
             raise NearkinError(f"The graph has no {kind.lower()} {key!r}. Check its spelling.")
-        edges = list(_learned(graph, kind, center))
-        reached, capped = {center: 0} | {edge.end_node: 1 for edge in edges}, {}
-        for hop, most in enumerate((width, *WIDTHS[1:hops])):
-            ids = [node.identity for node, away in reached.items() if away == hop]
-            for node, degree, strongest in graph.run(_STRONGEST, ids=ids, width=most):
-                capped |= {node: degree} if degree > most else {}
-                for other, edge in strongest:
-                    reached.setdefault(other, hop + 1)
-                    edges.append(edge)
-        edges += [edge for (edge,) in graph.run(_BETWEEN, ids=[n.identity for n in reached])]
-    return Neighborhood(Subgraph(reached, edges), center, reached, capped)
+        reached, edges, capped = _walk(graph, kind, center, (width, *WIDTHS[1:hops]))
+        edges += graph.run(_BETWEEN, ids=list(reached))
+        described = graph.run(_NODES, ids=list(reached))
+        nodes = {id: Node(*labels, **properties) for id, labels, properties in described}
+    related = [Relationship(nodes[a], name, nodes[b], **facts) for a, b, name, facts in edges]
+    return Neighborhood(
+        Subgraph(nodes.values(), related),
+        nodes[center],
+        {nodes[id]: away for id, away in reached.items()},
+        {nodes[id]: degree for id, degree in capped.items()},
+    )
 
 
 def find(connection: Connection, kind: Kind, text: str, limit: int = 30) -> list[tuple[str, str]]:
@@ -114,17 +124,29 @@ def find(connection: Connection, kind: Kind, text: str, limit: int = 30) -> list
         return [(key, name or key) for key, name in found]
 
 
-def _learned(graph: Graph, kind: Kind, center: Node) -> Iterator[Relationship]:
-    parameters: dict[str, Any] = {"id": center.identity, "width": LEARNED_WIDTH, **_VECTORS[kind]}
-    for node, cosine in graph.run(_NEAREST, parameters):
-        yield Relationship(center, LEARNED, node, cosine=cosine)
+def _walk(
+    graph: Any, kind: Kind, center: int, widths: tuple[int, ...]
+) -> tuple[dict[int, int], list[Any], dict[int, int]]:
+    """By id: each node's hops, (start, end, type, properties) of each edge, and capped degrees."""
+    nearest = list(graph.run(_NEAREST, id=center, width=LEARNED_WIDTH, **_VECTORS[kind]))
+    edges: list[Any] = [(center, id, LEARNED, {"cosine": cosine}) for id, cosine in nearest]
+    reached, capped = {center: 0} | {id: 1 for id, _ in nearest}, {}
+    for hop, width in enumerate(widths):
+        ids = [id for id, away in reached.items() if away == hop]
+        for id, degree, strongest in graph.run(_STRONGEST, ids=ids, width=width):
+            if degree > width:
+                capped[id] = degree
+            for other, *edge in strongest:
+                reached.setdefault(other, hop + 1)
+                edges.append(edge)
+    return reached, edges, capped
 
 
 @contextmanager
-def _opened(connection: Connection) -> Iterator[Graph]:
+def _opened(connection: Connection) -> Iterator[Any]:
     try:
         login = connection.username, connection.password
-        graph = Graph(connection.uri, auth=login, name=connection.database)
+        graph: Any = Graph(connection.uri, auth=login, name=connection.database)
         with closing(graph.service.connector):
             yield graph
     except (ConnectionBroken, ConnectionUnavailable, ServiceUnavailable) as error:

@@ -38,7 +38,7 @@ def _by_length(rows: list[Row], measure: str) -> None:
         methods[row["method"], row["title"]][row["bits"]] = row["score"]
     charts.chart(
         "by-length",
-        [_curve(n, *method, scores) for n, (method, scores) in enumerate(methods.items())],
+        [_curve(n, name, title, methods[name, title]) for n, (name, title) in enumerate(methods)],
         height=380,
         xaxis=axis("Bits", type="log", tickvals=lengths),
         yaxis=axis(measure.capitalize()),

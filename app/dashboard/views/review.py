@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -34,7 +35,7 @@ def draw(workspace: Workspace) -> None:
             markup.notice(failure)
     counts = workspace.review.counts()
     with st.container(horizontal=True, vertical_alignment="center"):
-        state = st.segmented_control(
+        state: Any = st.segmented_control(
             "State",
             STATES,
             default="proposed",

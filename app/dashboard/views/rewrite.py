@@ -106,7 +106,7 @@ def _attention(key: str, attention: Attention, influence: list[float]) -> None:
     known = [part["weight"] for part in attention if part["weight"] is not None]
     if not known:
         return markup.note("The model knows none of this query's trigrams.")
-    weights = [part["weight"] or 0 for part in attention]
+    weights: list[float] = [part["weight"] or 0 for part in attention]
     markup.show("shaded", _shaded(attention, weights))
     positions = list(range(1, len(attention) + 1))
     grams = [charts.literal(part["trigram"].replace(" ", "·")) for part in attention]

@@ -23,7 +23,7 @@ PMI_QUERIES = 1_500  # the busiest, whose PMI is best known
 def analyze(model: Model, seed: int = 0) -> dict[str, Any]:
     """docs/theory.md describes the figures."""
     rng, events = np.random.default_rng(seed), _events(model)
-    shared = events @ (np.bincount(events.indices, minlength=events.shape[1]) > 1)
+    shared = events @ (np.bincount(events.indices, minlength=len(model.products)) > 1)
     connected = rng.permutation(np.flatnonzero(shared))
     bags, products = _sample(model, events, connected[:SAMPLE], rng)
     seen = _observe(model.encoder, bags, products)

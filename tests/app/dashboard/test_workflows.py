@@ -49,8 +49,10 @@ def test_learned_neighbours_are_the_nearest_by_embedding(shop):
     around = shop.maps.neighborhood("Query", "  Cordless DRILL")
     learned = [edge for edge in around.subgraph.relationships if type(edge).__name__ == "NEAR"]
     assert len(learned) == 6
+    stored = shop.cypher("MATCH (q:Query) RETURN q.text, q.embedding")
+    vectors = {row["q.text"]: row["q.embedding"] for row in stored}
     for edge in learned:
-        cosine = np.dot(around.center["embedding"], edge.end_node["embedding"])
+        cosine = np.dot(vectors["cordless drill"], vectors[edge.end_node["text"]])
         assert edge["cosine"] == pytest.approx(cosine, abs=0.02)
     with pytest.raises(NearkinError, match="no product 'missing'"):
         shop.maps.neighborhood("Product", "missing")
