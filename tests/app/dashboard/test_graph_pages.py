@@ -20,7 +20,7 @@ def test_a_click_moves_the_neighborhood(visitor):
     expect(chart).to_contain_text(MARKUP[:30])
     visitor.sees("The nearest by the model")
     assert visitor.table("Count") == [[f"{MARKUP}\nodd", "90"]]
-    assert visitor.table("Cosine")[0][0] == "<b>x</b> $x$ %{y}"
+    assert {text for text, _ in visitor.table("Cosine")[:2]} == {"<b>x</b> $x$ %{y}", "=x+x"}
     assert {"Learned", "Observed (thicker is more)"} < visitor.curves("network").keys()
 
     product = _middle(chart.locator(".trace").last.locator(".point").first)
