@@ -24,7 +24,7 @@ class TrigramHash:
         cells = self._counts[:, buckets].tocoo()
         minima = np.bincount(cells.row, np.minimum(cells.data, counts[cells.col]), len(self._sizes))
         scores = 2 * minima / (counts.sum() + self._sizes)
-        best = (-scores).argsort(kind="stable")[: top + 1].tolist()
+        best: list[int] = (-scores).argsort(kind="stable")[: top + 1].tolist()
         found = [(self.known[row], float(scores[row])) for row in best if scores[row]]
         return [(text, score) for text, score in found if text != query][:top]
 
