@@ -49,7 +49,7 @@ services:
   service:
     <<: *nearkin
     restart: unless-stopped
-    command: serve --host 0.0.0.0 --port 8000 --allow-host localhost --allow-host 127.0.0.1
+    command: serve --host 0.0.0.0 --port 8000 --allowed-host localhost --allowed-host 127.0.0.1
     environment:
       NEARKIN_TOKEN: ${NEARKIN_TOKEN:?choose one of 16 characters or more, in .env}
     ports: ["127.0.0.1:8000:8000"]

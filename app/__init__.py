@@ -10,16 +10,22 @@ if TYPE_CHECKING:
     from ..graph.progress import listening as listening
     from ..graph.rules import Rule as Rule
     from ..ingest.options import Reading as Reading
+    from ..ingest.report import Report as Report
+    from ..models.attest.answers import Answer as Answer
     from ..models.attest.theory.simulation import Simulation as Simulation
+    from ..models.snuh.answers import Similar as Similar
     from .workflows.attest_options import Training as Training
     from .workspace import Workspace as Workspace
 
 _MODULES = {
+    "Answer": "..models.attest.answers",
     "Document": "..graph.corpus",
     "Listener": "..graph.progress",
     "NearkinError": "..graph.errors",
     "Reading": "..ingest.options",
+    "Report": "..ingest.report",
     "Rule": "..graph.rules",
+    "Similar": "..models.snuh.answers",
     "Simulation": "..models.attest.theory.simulation",
     "Training": ".workflows.attest_options",
     "Workspace": ".workspace",

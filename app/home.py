@@ -55,9 +55,15 @@ class Home:
         return database
 
     def database_if_any(self, *, start: bool = True) -> "Database | None":
-        """None for a new workspace and, without `start`, for one whose Neo4j is stopped."""
+        """For a look, which leaves no trace in a user's server.
+
+        None for a new workspace and, without `start`, for one whose Neo4j is stopped.
+        """
+        from ..graph.store import schema
+
         if self.own_server or (self.has_database and (start or self.local_server.process())):
-            return self.database()
+            schema.check(database := self.connect())
+            return database
         return None
 
     def connect(self, *, start: bool = True) -> "Database":

@@ -189,4 +189,4 @@ class Workspace:
         """The rows of a read-only statement. Nodes come as their properties."""
         from ..graph.store.readonly import ask
 
-        return (row.data() for row in ask(self.home.database(), statement, parameters, timeout))
+        return (row.data() for row in ask(self.home.connect(), statement, parameters, timeout))

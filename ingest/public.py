@@ -14,10 +14,8 @@ import polars as pl
 from ..graph.corpus import Document
 from ..graph.download import cache_folder, download
 from ..graph.progress import advance
-from ..graph.searches import Log, Product
+from ..graph.searches import Log
 from .documents import read_documents
-from .options import Reading
-from .products import read_products
 from .report import Report
 from .searches import read_logs
 
@@ -38,18 +36,13 @@ class Original(NamedTuple):
         )
 
 
-# Amazon's Shopping Queries Dataset (Reddy et al., 2022), under Apache-2.0. The checksums are
-# those of the repository's Git LFS pointers.
+# Amazon's Shopping Queries Dataset (Reddy et al., 2022), under Apache-2.0. The checksum is
+# that of the repository's Git LFS pointer.
 _ESCI = "https://github.com/amazon-science/esci-data/raw/main/shopping_queries_dataset"
 ESCI_EXAMPLES = Original(
     "shopping_queries_dataset_examples.parquet",
     f"{_ESCI}/shopping_queries_dataset_examples.parquet",
     "4a735b693b4a424a6fc67f5be6e4c811495c488bbf66d02a602d308b2744263a",
-)
-ESCI_PRODUCTS = Original(
-    "shopping_queries_dataset_products.parquet",
-    f"{_ESCI}/shopping_queries_dataset_products.parquet",
-    "25124442d064d64b26f74082d6fa09438d679efc0c183cf28d19064a2b65a265",
 )
 # Ken Lang's 20 Newsgroups, split by date by Jason Rennie: the copy that scikit-learn fetches.
 NEWSGROUPS = Original(
@@ -68,13 +61,6 @@ def fetch_esci(
     [(log, report)] = read_logs([chosen.select("query", "product_id", "esci_label").collect()])
     report.name = original.name
     return [(replace(log, name=original.name), report)]
-
-
-def fetch_esci_products(
-    locale: str = "us", original: Original = ESCI_PRODUCTS
-) -> tuple[list[Product], Report]:
-    """Titles and brands. They are apart from the judgements because they take 1.1 GB."""
-    return read_products(original.fetch(), Reading(locale=locale))
 
 
 def fetch_20news(original: Original = NEWSGROUPS) -> tuple[list[Document], Report]:

@@ -9,18 +9,19 @@ from ...graph.errors import NearkinError
 from ...models.attest.theory.simulation import Simulation
 from ..workflows.analysis_findings import findings
 from ..workspace import Workspace
-from .common import Command, example, json_option, plain, print_json, print_table, with_workspace
+from .common import (
+    Command,
+    example,
+    json_option,
+    plain,
+    print_json,
+    print_table,
+    seed_option,
+    with_workspace,
+)
 from .groups import nearkin
 
 _USUAL = Simulation()
-_seed_option = click.option(
-    "--seed",
-    type=click.IntRange(0),
-    default=0,
-    show_default=True,
-    metavar="N",
-    help="One seed gives one result.",
-)
 
 
 @nearkin.command(epilog=example("nearkin analyze", "nearkin analyze --length 15"))
@@ -30,7 +31,7 @@ _seed_option = click.option(
     metavar="N",
     help="Show positions only for queries of N trigrams. --json holds every length.",
 )
-@_seed_option
+@seed_option
 @json_option
 @with_workspace
 def analyze(workspace: Workspace, length: int | None, seed: int, as_json: bool) -> None:
@@ -106,7 +107,7 @@ def _setting(name: str, help: str) -> Command:
 @_setting("dimensions", "Of the products' and trigrams' vectors.")
 @_setting("mean_length", "Of the Poisson distribution of a query's trigrams.")
 @_setting("max_length", "Where that distribution is cut off.")
-@_seed_option
+@seed_option
 @with_workspace
 def simulate(workspace: Workspace, log: Path, searches: int, **settings: Any) -> None:
     """Write a new search LOG, as CSV, from the AttEST paper's generative model.

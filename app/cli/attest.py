@@ -16,6 +16,7 @@ from .common import (
     device_option,
     example,
     json_option,
+    models_option,
     print_json,
     seed_option,
     subgraph_option,
@@ -91,13 +92,7 @@ def train_attest(workspace: Workspace, update: bool, training: Training, as_json
 
 
 @evaluate.command("attest", epilog=example("nearkin evaluate attest --models bm25,mean,nearkin"))
-@click.option(
-    "--models",
-    default=",".join(USUAL),
-    show_default=True,
-    metavar="NAME,...",
-    help=f"`all`, or some of: {', '.join(ALL)}.",
-)
+@models_option("models", ALL, USUAL)
 @click.option(
     "--top-clusters",
     type=click.IntRange(1),
@@ -114,15 +109,14 @@ def train_attest(workspace: Workspace, update: bool, training: Training, as_json
 @with_workspace
 def evaluate_attest(
     workspace: Workspace,
-    models: str,
+    models: list[str],
     top_clusters: int | None,
     connected_only: bool,
     training: Training,
     as_json: bool,
 ) -> None:
     """Compare query models on held-out queries. The served model stays as it is."""
-    names = ALL if models == "all" else list(dict.fromkeys(models.replace(",", " ").split()))
     figures = workspace.attest.evaluate(
-        training, models=names, top_clusters=top_clusters, connected_only=connected_only
+        training, models=models, top_clusters=top_clusters, connected_only=connected_only
     )
     (print_json if as_json else print_evaluation)(figures)

@@ -32,7 +32,7 @@ seed_option = click.option(
     default=0,
     show_default=True,
     metavar="N",
-    help="One seed gives one model.",
+    help="One seed gives one result.",
 )
 device_option = click.option(
     "--device",
@@ -56,6 +56,45 @@ subgraph_option = click.option(
     callback=_read_statement,
     help="A file of Cypher that returns the nodes to train on.",
 )
+
+
+def models_option(name: str, known: Sequence[str], usual: Sequence[str]) -> Command:
+    """--models, as a list. With no `usual` ones, an empty list stands for all."""
+
+    def listed(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[str]:
+        names = list(dict.fromkeys(" ".join(given).replace(",", " ").split()))
+        return list(known) if "all" in names else names or list(usual)
+
+    return click.option(
+        "--models",
+        name,
+        multiple=True,
+        callback=listed,
+        metavar="NAME,...",
+        help=f"`all`, or some of: {', '.join(known)}.  [default: {','.join(usual) or 'all'}]",
+    )
+
+
+def listening_options(port: int) -> Command:
+    """--host, --port and --allowed-host."""
+    options = [
+        click.option("--host", default="127.0.0.1", show_default=True, help="Where to listen."),
+        click.option(
+            "--port",
+            type=click.IntRange(0, 65_535),
+            default=port,
+            show_default=True,
+            help="0 takes any free port.",
+        ),
+        click.option(
+            "--allowed-host",
+            "allowed_hosts",
+            multiple=True,
+            metavar="NAME",
+            help="A name by which clients reach it, besides --host and localhost. May be repeated.",
+        ),
+    ]
+    return lambda command: functools.reduce(lambda c, add: add(c), reversed(options), command)
 
 
 def with_workspace(command: Command) -> Command:

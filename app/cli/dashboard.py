@@ -5,26 +5,12 @@ import sys
 import click
 
 from ..workspace import Workspace
-from .common import example, with_workspace
+from .common import example, listening_options, with_workspace
 from .groups import nearkin
 
 
 @nearkin.command(epilog=example("nearkin dashboard", "nearkin dashboard --port 0 --no-browser"))
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65_535),
-    default=8501,
-    show_default=True,
-    help="0 takes any free port.",
-)
-@click.option(
-    "--allowed-host",
-    "allowed_hosts",
-    multiple=True,
-    metavar="NAME",
-    help="A name by which browsers reach it, besides --host and localhost. May be repeated.",
-)
+@listening_options(port=8501)
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @with_workspace
 def dashboard(

@@ -43,7 +43,8 @@ def status(workspace: Workspace, as_json: bool) -> None:
     server = workspace.home.local_server
     facts: dict[str, Any] = {"local": not workspace.home.own_server, "running": False}
     if workspace.home.own_server or server.process():
-        connection = workspace.home.database(start=False).connection
+        list(workspace.cypher("RETURN 1"))  # so that a wrong address or password shows
+        connection = workspace.home.connect().connection
         facts |= {"running": True, "uri": connection.uri, "username": connection.username}
     if facts["local"] and (process := server.process()):
         facts |= {"pid": process.pid, "password_file": str(server.password_file)}

@@ -86,7 +86,7 @@ def _print_documents(workspace: Workspace, id: str) -> None:
     click.echo("{queries:,} held-out documents query {stored:,}, by 64-bit codes:".format(**result))
     print_table(
         ["Method", result["measure"].capitalize()],
-        ([row["title"], f"{row['score']:.3f}"] for row in result["methods"]),
+        ([row["label"], f"{row['score']:.3f}"] for row in result["methods"]),
     )
     click.echo(f"\nThe documents nearest to {id}:")
     print_table(

@@ -15,6 +15,7 @@ from .common import (
     dry_run_option,
     example,
     json_option,
+    models_option,
     plain,
     print_json,
     print_reports,
@@ -93,7 +94,7 @@ def train_snuh(
 
 @evaluate.command(
     "snuh",
-    epilog=example("nearkin evaluate snuh", "nearkin evaluate snuh --method default --bits 64"),
+    epilog=example("nearkin evaluate snuh", "nearkin evaluate snuh --models default --bits 64"),
 )
 @click.option(
     "--bits",
@@ -101,17 +102,11 @@ def train_snuh(
     multiple=True,
     help="May be repeated. By default all four, and 64 for the slow methods with a decoder.",
 )
-@click.option(
-    "--method",
-    "methods",
-    type=click.Choice(list(TITLES)),
-    multiple=True,
-    help="May be repeated. By default, all.",
-)
+@models_option("methods", list(TITLES), usual=())
 @click.option(
     "--trees/--no-trees",
     default=None,
-    help="The study of the number of trees. By default it runs unless --method is given.",
+    help="The study of the number of trees. By default it runs unless --models is given.",
 )
 @click.option("--seeds", type=click.IntRange(1), default=1, metavar="N", help="Average N seeds.")
 @seed_option

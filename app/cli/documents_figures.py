@@ -13,16 +13,16 @@ def print_evaluation(result: dict[str, Any]) -> None:
         "{measure}: {queries:,} held-out documents query {stored:,}.\n".format(**result),
     )
     methods = result["methods"]
-    _print_by_length("method", ((row["title"], row["bits"], _score(row)) for row in methods))
+    _print_by_length("method", ((row["label"], row["bits"], _score(row)) for row in methods))
     if trees := result["trees"]:
         click.echo("\nThe faithful model, by the number of spanning forests:\n")
         _print_by_length("trees", ((row["trees"], row["bits"], _score(row)) for row in trees))
     if coded := [row for row in methods if row["balance"]]:
         click.echo("\nBit balance: the least and most often set, and the number of dead bits:\n")
-        _print_by_length("method", ((row["title"], row["bits"], _balance(row)) for row in coded))
+        _print_by_length("method", ((row["label"], row["bits"], _balance(row)) for row in coded))
     if result["measure"].startswith("precision"):
         click.echo("\nQuoted from the SNUH slides. These are not measured on your documents:\n")
-        quoted = ((f"{r['title']} on {r['data']}", r["bits"], _score(r)) for r in result["quoted"])
+        quoted = ((f"{r['label']} on {r['data']}", r["bits"], _score(r)) for r in result["quoted"])
         _print_by_length("quoted", quoted)
 
 

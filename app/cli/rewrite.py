@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 )
 @click.argument("queries", metavar="QUERY...", nargs=-1)
 @click.option("--file", metavar="FILE", help="A query a line, or a table with a query column.")
-@click.option("--top", type=click.IntRange(1, 40), default=5, show_default=True, metavar="N")
+@click.option("--top", type=click.IntRange(1, 50), default=5, show_default=True, metavar="N")
 @click.option("--raw", is_flag=True, help="The paper's task: no guards, and no abstaining.")
 @click.option(
     "--min-confidence",

@@ -11,7 +11,8 @@ from starlette.responses import HTMLResponse, PlainTextResponse, RedirectRespons
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+from ..network import allows
+
 _HEALTH, _SIGN_IN = "/_stcore/health", "/sign-in"
 _LONGEST_FORM = 4_096
 # Whatever gets onto a page, the browser fetches nothing from another server.
@@ -31,7 +32,7 @@ _FORM = f"""<!doctype html><html lang="en"><meta charset="utf-8"><title>nearkin<
 class Gate:
     def __init__(self, app: ASGIApp, hosts: Iterable[str], password: str | None) -> None:
         self._app, self._password = app, password
-        self._hosts = {host.lower().strip("[]") for host in (*_LOOPBACK, *hosts)}
+        self._hosts = list(hosts)
         # Cookies ignore ports, so each dashboard names its own. A restart signs everybody out.
         self._cookie, self._ticket = f"nearkin-{secrets.token_hex(4)}", secrets.token_hex(32)
         self._guessing = asyncio.Lock()
@@ -50,9 +51,7 @@ class Gate:
     async def _refusal(self, scope: Scope, receive: Receive) -> ASGIApp | None:
         request = HTTPConnection(scope)
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
-        # A web page can point its own name at 127.0.0.1, but the browser still sends that name.
-        name = host.rpartition(":")[0] if ":" in host and not host.endswith("]") else host
-        if name.lower().strip("[]") not in self._hosts:
+        if not allows(self._hosts, host):
             return PlainTextResponse("This Host is not allowed. Name it with --allowed-host.", 400)
         if origin and origin.partition("://")[2] != host:
             return PlainTextResponse("Other sites may not use the dashboard.", 403)

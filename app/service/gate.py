@@ -1,26 +1,25 @@
 """What a request must pass before any work is done for it: its host, its token and its size."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from secrets import compare_digest
 
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+from ..network import allows
+
 MAX_BODY_BYTES = 2_000_000
 _OPEN_PATHS = ("/health",)  # a load balancer's probe has no token
-_PORT = re.compile(r":\d*$")
 _TOO_LARGE = f"The body is over {MAX_BODY_BYTES:,} bytes. Send smaller batches."
 
 
 class Gate:
-    """`hosts` are the names that the Host header may hold, or None for any."""
+    """`hosts` are the names that the Host header may hold besides loopback's, or None for any."""
 
-    def __init__(self, app: ASGIApp, hosts: Iterable[str] | None, token: str | None) -> None:
+    def __init__(self, app: ASGIApp, hosts: Sequence[str] | None, token: str | None) -> None:
         self._app = app
-        self._hosts = None if hosts is None else {host.lower().strip("[]") for host in hosts}
+        self._hosts = hosts
         self._token = token.encode() if token else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -29,10 +28,9 @@ class Gate:
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers = dict(scope["headers"])
-        # A web page can point its own name at 127.0.0.1, but the browser still sends that name.
-        host = _PORT.sub("", headers.get(b"host", b"").decode("latin-1")).lower().strip("[]")
-        if self._hosts is not None and host not in self._hosts:
-            return _error(400, "This Host is not allowed. Name it with --allow-host.")
+        host = headers.get(b"host", b"").decode("latin-1")
+        if self._hosts is not None and not allows(self._hosts, host):
+            return _error(400, "This Host is not allowed. Name it with --allowed-host.")
         if self._token and scope["path"] not in _OPEN_PATHS:
             scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
             if scheme.lower() != b"bearer" or not compare_digest(given.strip(), self._token):

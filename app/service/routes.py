@@ -90,9 +90,12 @@ def _add_rewriting(app: FastAPI, workspace: Workspace) -> None:
 def _add_documents(app: FastAPI, workspace: Workspace) -> None:
     model = _Model(workspace, lambda: workspace.encode([]))
 
-    def neighbors(wanted: schemas.Wanted, top: int) -> dict[str, Any]:
+    def neighbors(
+        wanted: schemas.Wanted, asked: schemas.OneDocument | schemas.Documents
+    ) -> dict[str, Any]:
         try:
-            return workspace.similar(wanted.text, id=wanted.id, top=top).as_dict()
+            found = workspace.similar(wanted.text, id=wanted.id, top=asked.top, order=asked.order)
+            return found.as_dict()
         except NearkinError as error:
             by_id = wanted.id is not None and wanted.text is None
             raise HTTPException(404 if by_id else 422, str(error)) from error
@@ -100,12 +103,12 @@ def _add_documents(app: FastAPI, workspace: Workspace) -> None:
     @app.get("/similar", response_model=schemas.Similar)
     async def similar(asked: Annotated[schemas.OneDocument, Query()]) -> JSONResponse:
         """The documents nearest to a text, or to a stored document."""
-        return await model.respond(lambda: neighbors(asked, asked.top))
+        return await model.respond(lambda: neighbors(asked, asked))
 
     @app.post("/similar", response_model=list[schemas.Similar])
     async def similar_batch(asked: schemas.Documents) -> JSONResponse:
         """An answer for each document, in order."""
-        return await model.respond(lambda: [neighbors(d, asked.top) for d in asked.documents])
+        return await model.respond(lambda: [neighbors(d, asked) for d in asked.documents])
 
 
 async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ...graph.text import MAX_QUERY_LENGTH
 from ...ingest.limits import MAX_ID_LENGTH
+from ...models.snuh.answers import Order
 
 MAX_QUERIES = 1_000
 MAX_DOCUMENTS = 100
@@ -42,6 +43,7 @@ class Wanted(_Request):
 
 class _SimilarOptions(_Request):
     top: int = Field(10, ge=1, le=1_000)
+    order: Order = "auto"
 
 
 class OneDocument(Wanted, _SimilarOptions):

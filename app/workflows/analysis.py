@@ -8,11 +8,11 @@ from typing import Any
 from ...graph.errors import NearkinError
 from ...graph.progress import advance
 from ...graph.text import MAX_QUERY_LENGTH, normal_form
+from ...models.attest.baselines.trigram_hash import TrigramHash
 from ...models.attest.theory.analysis import analyze, influence
 from ...models.attest.theory.experiment import experiment
 from ...models.attest.theory.simulation import Simulation
 from ...models.attest.theory.simulator import Simulator
-from ...models.attest.theory.trigram_hash import TrigramHash
 from ..home import Home
 from . import serving
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -51,7 +52,7 @@ class Attest:
             if not rank.leads:
                 return None
             graph = share if rank.size == 1 else self._graph(training)
-            return self._install(recipe.assemble(graph, encoders, before), graph)
+            return self._install(recipe.assemble(graph, encoders, before), graph, training)
 
     def evaluate(
         self,
@@ -91,12 +92,17 @@ class Attest:
                 figures = self._compare(trial, USUAL, training, evaluated)
             else:
                 say(f"{_too_small(trial)} Training without an evaluation.")
-            facts = self._install(recipe.train(graph, evaluated), graph)
+            facts = self._install(recipe.train(graph, evaluated), graph, training)
             return {"evaluation": figures, "model": facts}
 
     def evaluation(self) -> Figures | None:
         """The last evaluation's figures."""
         return self._home.result(EVALUATION)
+
+    def last_training(self) -> Training:
+        """The choices that the served model was trained with, or the defaults."""
+        folder = self._home.snapshot.folder(KIND)
+        return Training(**Model.facts_in(folder)["training"]) if folder else USUAL_TRAINING
 
     def examples(self, count: int = 6) -> list[Answer]:
         """The served model's answers to some of its rarer queries."""
@@ -109,9 +115,7 @@ class Attest:
     def _model_to_update(self) -> Model | None:
         model = Model.load(serving.model_folder(self._home))
         if not model.facts["validation_queries"]:
-            say(
-                "The served model's log was too small to fit a ranker on, so training starts afresh."
-            )
+            say("The served model has no fitted ranker, so training starts afresh.")
             return None
         return model
 
@@ -127,24 +131,25 @@ class Attest:
     def _compare(
         self, trial: Trial, models: Sequence[str], training: Training, model: Model | None
     ) -> Figures:
-        figures = compare(trial, models, training.settings(), model) | self._stamp()
+        figures = compare(trial, models, training.settings(), model) | self._stamp("evaluated")
         if model:
             rewriter = Rewriter(model, Guards.learn(trial.known, word_lists(self._home)))
             figures["trust"] = reliability(rewriter, trial.known, trial.all_held_out)
         self._home.save_result(EVALUATION, figures)
         return figures
 
-    def _install(self, model: Model, graph: SearchGraph) -> Figures:
-        model.facts |= {"queries": len(graph.queries), "edges": graph.counts.nnz, **self._stamp()}
+    def _install(self, model: Model, graph: SearchGraph, training: Training) -> Figures:
+        model.facts |= {"queries": len(graph.queries), "edges": graph.counts.nnz}
+        model.facts |= {"training": asdict(training), **self._stamp("trained")}
         folder = self._home.snapshot.write(KIND, model.save)
         publish(self._home, folder, model)
         serving.serve_model(self._home, folder)
         return {"id": folder.name, **model.facts}
 
-    def _stamp(self) -> Figures:
+    def _stamp(self, event: str) -> Figures:
         return {
-            "made": datetime.now(UTC).isoformat(timespec="seconds"),
-            "data": schema.version(self._home.database(), "searches"),
+            event: datetime.now(UTC).isoformat(timespec="seconds"),
+            "data_version": schema.version(self._home.database(), "searches"),
         }
 
 

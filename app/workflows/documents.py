@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -83,6 +82,13 @@ class Documents:
 
         return self.summary() if train(self._home, bits, seed, model, subgraph, device) else None
 
+    def train_again(self) -> dict[str, Any] | None:
+        """`train`, with the choices that the served model was trained with, if there is one."""
+        summary = self.summary() or {}
+        return self.train(
+            **{k: summary[k] for k in ("bits", "seed", "model", "subgraph") if summary}
+        )
+
     def evaluate(
         self,
         bits: Sequence[int] = (),
@@ -103,11 +109,6 @@ class Documents:
 
         trees = not methods if trees is None else trees
         return evaluate(self._home, bits, methods, seeds, trees, subgraph, device)
-
-    def restore(self, model: Path) -> None:
-        """Serve and publish a kept model's folder again, on today's documents."""
-        with self._home.locked():
-            serving.refresh(self._home, model)
 
     def similar(
         self,

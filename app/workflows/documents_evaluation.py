@@ -40,7 +40,7 @@ def evaluate(
         "queries": len(trial.test),
         "seeds": list(seeds),
         "methods": [
-            {"method": name, "title": title, "bits": n, **_facts(evaluator.method(name, n))}
+            {"name": name, "label": title, "bits": n, **_facts(evaluator.method(name, n))}
             for name, title in TITLES.items()
             if name in (methods or TITLES)
             for n in (slow_lengths if bits or name in SLOW else LENGTHS)
@@ -51,7 +51,7 @@ def evaluate(
             for n in slow_lengths[-1:]
         ],
         "quoted": [
-            {"data": data, "title": title, "bits": n, "score": score}
+            {"data": data, "label": title, "bits": n, "score": score}
             for data, table in QUOTED.items()
             for title, scores in table.items()
             for n, score in zip(LENGTHS, scores, strict=True)

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from datetime import UTC, datetime
 from typing import NamedTuple
-from uuid import uuid4
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -63,7 +62,6 @@ def train(
         rank.gather(None)  # a rank that has died fails the job here, before anything is served
         if rank.leads:
             facts = {
-                "id": uuid4().hex,
                 "model": model,
                 "seed": seed,
                 "trained": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -73,8 +71,9 @@ def train(
                 "subgraph": subgraph,
                 "data_version": schema.version(database, "documents"),
             }
-            index = DocumentIndex(Encoder(vocabulary, projection, facts), catalog)
-            serving.serve(home, home.snapshot.write(serving.MODEL, index.encoder.save), index)
+            folder = home.snapshot.write(serving.MODEL, Encoder(vocabulary, projection, facts).save)
+            index = DocumentIndex(Encoder.load(folder), catalog)
+            serving.serve(home, folder, index)
             warn_of_flagged(index)
     return rank.leads
 

@@ -47,7 +47,7 @@ def forget(
                 forgetting.forget(database, logged)
             rules.save(database, [], deleting=going)
             _renew_snapshot(home, models)
-            for folder in models:
+            for folder in filter(Path.exists, models):  # serving may have pruned the oldest
                 shutil.rmtree(folder)
     names = [path.relative_to(home.folder).as_posix() for path in files]
     return Forgotten(sorted(queries), len(going), names)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...graph.errors import NearkinError
 from ...graph.store import publishing, schema
-from ...models import storage
 from ..home import Home
 
 if TYPE_CHECKING:
@@ -23,12 +22,6 @@ class KeptModel(NamedTuple):
     served: bool  # the snapshot answers from it
     published: bool | None  # the graph holds it whole, so Cypher answers from it
     stale: bool | None  # the data has changed since it was trained
-
-
-class _Stamp(NamedTuple):
-    name_in_graph: str
-    trained: str | None
-    data: str | None
 
 
 class Models:
@@ -58,7 +51,7 @@ class Models:
             for kind in filter(snapshot.kept, SUBJECTS):
                 database = self._home.database()
                 name, served = publishing.begun(database, kind), snapshot.folder(kind)
-                begun = (f for f in snapshot.kept(kind) if _stamp(kind, f).name_in_graph == name)
+                begun = (f for f in snapshot.kept(kind) if f.name == name)
                 folder = next(begun, served)
                 if folder and (folder != served or not self._is_published(kind, folder)):
                     self._install(kind, folder)
@@ -66,18 +59,17 @@ class Models:
         return used
 
     def _is_published(self, kind: str, folder: Path) -> bool:
-        whole = publishing.published(self._home.database(), kind)
-        return whole == _stamp(kind, folder).name_in_graph
+        return publishing.published(self._home.database(), kind) == folder.name
 
     def _of_kind(self, kind: str, database: "Database | None") -> list[KeptModel]:
         whole = database and publishing.published(database, kind)
         data = database and schema.version(database, SUBJECTS[kind])
         models = []
         for folder in self._home.snapshot.kept(kind):
-            stamp, served = _stamp(kind, folder), folder == self._home.snapshot.folder(kind)
-            published, stale = stamp.name_in_graph == whole, stamp.data != data
+            facts, served = _facts(kind, folder), folder == self._home.snapshot.folder(kind)
+            published, stale = folder.name == whole, facts["data_version"] != data
             in_graph = (published, stale) if database else (None, None)
-            models.append(KeptModel(folder.name, kind, stamp.trained, served, *in_graph))
+            models.append(KeptModel(folder.name, kind, facts["trained"], served, *in_graph))
         return models
 
     def _install(self, kind: str, folder: Path) -> None:
@@ -92,11 +84,11 @@ class Models:
                 serving.serve_model(self._home, folder)
 
 
-def _stamp(kind: str, folder: Path) -> _Stamp:
+def _facts(kind: str, folder: Path) -> dict[str, Any]:
+    from ...models.attest.model import Model
+    from ...models.snuh.encoder import Encoder
+
     try:
-        facts: Any = storage.load(folder, "encoder" if kind == "snuh" else "ranker")[1]
+        return Encoder.load(folder).facts if kind == "snuh" else Model.facts_in(folder)
     except NearkinError:  # a damaged model is listed, so that a user can go back to another
-        return _Stamp("", None, None)
-    if kind == "snuh":
-        return _Stamp(facts["id"], facts["trained"], facts["data_version"])
-    return _Stamp(folder.name, facts["facts"]["made"], facts["facts"]["data"])
+        return {"trained": None, "data_version": None}

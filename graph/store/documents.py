@@ -36,7 +36,8 @@ MATCH (source:Document {id: row[0]}), (target:Document {id: row[1]})
 MERGE (source)-[:LINKS_TO]->(target)
 """
 _UNLINK = """
-MATCH (:Document)-[link:LINKS_TO]->(:Document)
+MATCH (source:Document)-[link:LINKS_TO]->(target:Document)
+WHERE keys(link) = [] AND NOT (source:Adopted AND target:Adopted)
 WITH link LIMIT $limit
 DELETE link
 RETURN count(*)

@@ -42,6 +42,10 @@ class Embedded(NamedTuple):
     unchanged: np.ndarray | None = None
 
 
+def delete_trigrams(database: Database) -> None:
+    database.repeat(_DELETE_TRIGRAMS)
+
+
 def write_trigrams(
     database: Database, texts: Sequence[str], vectors: np.ndarray, logits: np.ndarray
 ) -> None:
@@ -49,7 +53,7 @@ def write_trigrams(
         rows = zip(texts[part], vectors[part].tolist(), logits[part].tolist(), strict=True)
         database.write(_TRIGRAMS, rows=list(map(list, rows)))
 
-    database.repeat(_DELETE_TRIGRAMS)
+    delete_trigrams(database)
     database.in_batches("Publishing trigrams", range(len(texts)), write, 2_000)
 
 

@@ -2,18 +2,12 @@
 
 from collections.abc import Collection
 
-from . import schema, sources
+from . import embeddings, schema, sources
 from .database import Database
 
 # What is left after the logs' counts are gone: adopted nodes, and those with a user's own edges.
 _DELETE = "UNWIND $rows AS text MATCH (q:Query {text: text}) DETACH DELETE q"
 _DELETE_MODEL = "MATCH (m:Nearkin:Model {name: 'attest'}) DELETE m"
-_DELETE_TRIGRAMS = """
-MATCH (t:Trigram) WHERE NOT t:Adopted
-WITH t LIMIT $limit
-DETACH DELETE t
-RETURN count(t)
-"""
 
 
 def forget(database: Database, texts: Collection[str]) -> None:
@@ -27,4 +21,4 @@ def forget(database: Database, texts: Collection[str]) -> None:
 def forget_query_model(database: Database) -> None:
     """For when no query is left to rebuild it from: its trigrams would spell the last ones out."""
     database.write(_DELETE_MODEL)
-    database.repeat(_DELETE_TRIGRAMS)
+    embeddings.delete_trigrams(database)

@@ -34,12 +34,16 @@ WITH n LIMIT $limit
 SET n:Adopted
 RETURN count(n)
 """
+_KEY_NOT_TEXT = """
+MATCH (n:Product|Document) WHERE NOT n.id IS :: STRING
+RETURN labels(n)[0], n.id LIMIT 1
+"""
 _DISOWN = "MATCH (n:Adopted) WITH n LIMIT $limit REMOVE n:Adopted RETURN count(n)"
 _RELEASE = "MATCH (s:Nearkin:Schema) DELETE s"
 _UNFINISHED = "MATCH (s:Nearkin:Schema) SET s.unfinished = $work"
 _HAS_DATA = "MATCH (n:Query|Product|Document|RewriteRule) WHERE NOT n:Adopted RETURN 1 LIMIT 1"
 _TOUCH = "MATCH (s:Nearkin:Schema) SET s += $versions"
-_VERSION = "MATCH (s:Nearkin:Schema) RETURN s[$subject]"
+_VERSION = "OPTIONAL MATCH (s:Nearkin:Schema) RETURN s[$subject]"
 _COUNTS = """
 RETURN COUNT { (:Query) } AS queries,
        COUNT { (:Product) } AS products,
@@ -50,23 +54,33 @@ RETURN COUNT { (:Query) } AS queries,
 
 
 def prepare(database: Database, adopt: bool = False) -> None:
-    """Make the database ready for nearkin, unless it is somebody else's or a later nearkin's."""
+    """Make the database ready for nearkin to write to."""
+    if adopt and not is_claimed(database):
+        if odd := database.read(_KEY_NOT_TEXT):
+            raise NearkinError(
+                f"A {odd[0][0]} node here has the id {odd[0][1]!r}, and nearkin's ids are text. "
+                "Convert them with toString(), or choose another database."
+            )
+        database.repeat(_ADOPT)
+    if not check(database):
+        _constrain(database)
+        database.write(_CLAIM, format=FORMAT)
+
+
+def check(database: Database) -> bool:
+    """Whether it is prepared. Refuses somebody else's or a later nearkin's, and writes nothing."""
     if state := _state(database):
         if work := state[1]:
             raise NearkinError(
                 f"A {work} of this graph is under way, or was cut short. "
                 f"If none is running, run `nearkin {work}` again."
             )
-        return
-    if adopt:
-        database.repeat(_ADOPT)
     elif foreign := database.read(_FOREIGN):
         raise NearkinError(
             f"This database has {':'.join(foreign[0][0])} nodes that nearkin did not make. "
             "Choose another with NEO4J_DATABASE, or run `nearkin db adopt` to share them."
         )
-    _constrain(database)
-    database.write(_CLAIM, format=FORMAT)
+    return bool(state)
 
 
 def release(database: Database) -> None:

@@ -101,6 +101,11 @@ class Model:
             about["facts"],
         )
 
+    @staticmethod
+    def facts_in(folder: Path) -> dict[str, Any]:
+        """A saved model's `facts`, without loading the rest."""
+        return storage.load(folder, "ranker")[1]["facts"]
+
     @cached_property
     def _busiest(self) -> np.ndarray:
         """The best guess for a query with no known trigram."""

@@ -63,4 +63,4 @@ class Encoder:
     def load(cls, folder: Path) -> Self:
         arrays, facts = storage.load(folder, "encoder")
         vocabulary = Vocabulary(facts.pop("words"), arrays.pop("idf"))
-        return cls(vocabulary, Linear(**arrays), facts)
+        return cls(vocabulary, Linear(**arrays), facts | {"id": folder.name})

@@ -50,14 +50,6 @@ def test_esci_is_fetched_once_and_gives_its_relevant_pairs(mirror):
     assert log.pairs == [("tv", "A", 1), ("tv", "C", 1)]
 
 
-def test_esci_products_are_those_of_one_locale(mirror):
-    rows = [("A", "Television", "Long", "Acme", "us"), ("A", "テレビ", None, None, "jp")]
-    names = [f"product_{name}" for name in ("id", "title", "description", "brand", "locale")]
-    pl.DataFrame(rows, names, orient="row").write_parquet(mirror / public.ESCI_PRODUCTS.name)
-    products, _ = public.fetch_esci_products(original=as_mirrored(public.ESCI_PRODUCTS, mirror))
-    assert products == [("A", "Television", "Acme", None)]
-
-
 def test_newsgroup_posts_lose_their_headers_and_gain_a_split(mirror):
     post = "From: a\nSubject: Caf\xe9 racers\nNewsgroups: rec.autos\n\nMy caf\xe9 racer.\n".encode(
         "latin-1"

@@ -35,7 +35,7 @@ def draw(workspace: Workspace) -> None:
 def _by_length(rows: list[Row], measure: str) -> None:
     lengths, methods = sorted({row["bits"] for row in rows}), defaultdict(dict)
     for row in rows:
-        methods[row["method"], row["title"]][row["bits"]] = row["score"]
+        methods[row["name"], row["label"]][row["bits"]] = row["score"]
     charts.chart(
         "by-length",
         [_curve(n, name, title, methods[name, title]) for n, (name, title) in enumerate(methods)],
@@ -45,10 +45,10 @@ def _by_length(rows: list[Row], measure: str) -> None:
         legend={"orientation": "v"},
         showlegend=True,
     )
-    if coded := [row for row in rows if row["method"] != "tfidf"]:
+    if coded := [row for row in rows if row["name"] != "tfidf"]:
         best = max(coded, key=lambda row: row["score"])
         markup.finding(
-            f"The best codes are those of {best['title']} at {best['bits']} bits, "
+            f"The best codes are those of {best['label']} at {best['bits']} bits, "
             f"with a {measure} of {best['score']:.3f}."
         )
     markup.table(

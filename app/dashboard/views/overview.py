@@ -131,9 +131,14 @@ def _long_tail(tail: list[tuple[int, int]]) -> None:
 
 def _models(workspace: Workspace, status: dict[str, Any]) -> None:
     markup.section("Models")
+    attest = workspace.attest
     kinds = {
-        "attest": ("Query model", status["queries"], workspace.attest.evaluate_and_train),
-        "snuh": ("Document model", status["documents"], workspace.documents.train),
+        "attest": (
+            "Query model",
+            status["queries"],
+            lambda: attest.evaluate_and_train(attest.last_training()),
+        ),
+        "snuh": ("Document model", status["documents"], workspace.documents.train_again),
     }
     models = status["models"]
     markup.table(

@@ -25,7 +25,8 @@ class _Kind(NamedTuple):
 
 def _load_documents(workspace: Workspace, path: Path, reading: Reading) -> None:
     workspace.documents.ingest(path, reading=reading)
-    workspace.documents.train()
+    if not workspace.documents.summary():  # training again would change the codes in use
+        workspace.documents.train()
 
 
 _KINDS = {
@@ -33,7 +34,7 @@ _KINDS = {
         ("query", "product", "count"),
         "Load, train and evaluate",
         lambda w, path, reading: w.searches.ingest(path, reading=reading, dry_run=True)[0],
-        lambda w, path, reading: w.run(path, reading=reading),
+        lambda w, path, reading: w.run(path, reading=reading, training=w.attest.last_training()),
     ),
     "Catalogue": _Kind(
         ("product", "title", "brand"),

@@ -14,8 +14,8 @@ class Baseline(NamedTuple):
 
 
 BASELINES = {
-    "trigram-hash": Baseline("Trigram Hash", "lexical", "trigram_hash"),
-    "trigram-tfidf": Baseline("Trigram tf-idf", "lexical", "trigram_tfidf"),
+    "trigram-hash": Baseline("Trigram Hash", "trigram_hash", "trigram_hash"),
+    "trigram-tfidf": Baseline("Trigram tf-idf", "trigram_tfidf", "trigram_tfidf"),
     "bm25": Baseline("BM25", "rivals", "bm25", "bm25s"),
     "symspell": Baseline("SymSpell, then BM25", "rivals", "symspell", "symspellpy"),
     "minilm": Baseline("all-MiniLM-L6-v2", "rivals", "minilm", "sentence_transformers"),

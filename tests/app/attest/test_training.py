@@ -50,6 +50,7 @@ def test_narrowing_leaves_no_embedding_of_an_older_model(workspace):
     workspace.searches.ingest(frame(TINY))
     workspace.attest.train(Training(min_count=3))
     assert set(embedded(workspace)) == {"sofa", "couch", "mug"}
+    assert workspace.attest.last_training() == Training(min_count=3)
     workspace.attest.train(Training(subgraph="MATCH (q:Query)-->(:Product {id: '2'}) RETURN q"))
     assert sorted(embedded(workspace)) == rewriter(workspace.home).model.queries == ["cup", "mug"]
 

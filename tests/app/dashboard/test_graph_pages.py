@@ -76,7 +76,7 @@ def test_the_documents_quality_and_bits(visitor, shop):
     assert visitor.table("Words that set")[0][1] == ", ".join(shop.documents.bit_words(6)[0].on)
     expect(visitor.chart("balance").locator(".bars .point")).to_have_count(16)
     visitor.click("Quality")
-    assert visitor.curves("by-length") == {m["title"]: [m["score"]] for m in figures["methods"]}
+    assert visitor.curves("by-length") == {m["label"]: [m["score"]] for m in figures["methods"]}
     assert visitor.curves("by-trees")[""] == [row["score"] for row in figures["trees"]]
 
 

@@ -106,12 +106,16 @@ def test_extreme_codes_survive_the_round_trip(workspace, database, bits):
 
 
 def test_a_kept_model_can_be_served_again(trained):
-    before, first = graph_codes(trained), trained.home.snapshot.folder("snuh")
+    before, first = graph_codes(trained), trained.documents.summary()["id"]
     trained.documents.train(64)
     trained.documents.add([Document("late", text="parcel")])
-    trained.documents.restore(first)
+    trained.models.use(first)
     assert graph_codes(trained) == before | {"late": trained.encode(["parcel"])[0].code}
     assert trained.documents.codes().codes.shape == (61, 4)
+
+
+def test_training_again_keeps_the_length_of_the_codes(trained):
+    assert trained.documents.train_again()["bits"] == 32
 
 
 def test_an_evaluation_is_stored(workspace, articles):
@@ -119,7 +123,7 @@ def test_an_evaluation_is_stored(workspace, articles):
     result = workspace.documents.evaluate([16], ["default", "tfidf"], seeds=[0, 1], trees=True)
     assert workspace.documents.evaluation() == result
     assert (result["measure"], result["stored"], result["queries"]) == ("precision@5", 54, 6)
-    assert [(row["method"], row["score"]) for row in result["methods"]] == [
+    assert [(row["name"], row["score"]) for row in result["methods"]] == [
         ("default", 1),
         ("tfidf", 1),
     ]

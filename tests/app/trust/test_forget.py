@@ -1,5 +1,7 @@
 import json
+import shutil
 import zlib
+from functools import partial
 
 import pytest
 
@@ -64,6 +66,14 @@ def test_personal_looking_queries_go_together(shop, nearkin):
     assert shop.forget(personal=True).queries == [SECRET]
     assert shop.home.result("evaluation")
     assert traces(shop, "555-123") == set()
+
+
+def test_every_kept_model_that_knows_the_query_goes(shop):
+    served = shop.home.snapshot.folder("attest")
+    for _ in range(2):
+        shop.home.snapshot.write("attest", partial(shutil.copytree, served, dirs_exist_ok=True))
+    assert shop.forget("quux").queries == [SECRET]
+    assert len(shop.home.snapshot.kept("attest")) == 1
 
 
 def test_forgetting_every_query_leaves_no_model(shop):

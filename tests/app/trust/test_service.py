@@ -96,7 +96,7 @@ def test_a_busy_port_is_explained(nearkin, client, tmp_path):
 
 def test_models_and_decisions_are_taken_up_with_no_request_lost(nearkin, shop, tmp_path):
     moved = shutil.move(shop.folder / "snapshot.json", tmp_path)
-    with serving(nearkin, shop.folder, "--allow-host", "shop", NEARKIN_TOKEN=TOKEN) as client:
+    with serving(nearkin, shop.folder, "--allowed-host", "shop", NEARKIN_TOKEN=TOKEN) as client:
         assert client.get("/health", headers={"Host": "shop"}).status_code == 503
         assert client.get("/rewrite?query=a").status_code == 401
         assert client.get("/openapi.json", headers={"Authorization": "Bearer x"}).status_code == 401

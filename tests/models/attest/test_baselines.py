@@ -7,8 +7,8 @@ from scipy.spatial.distance import cdist
 from nearkin.graph.errors import NearkinError
 from nearkin.graph.searches import Pair, SearchGraph
 from nearkin.models.attest.baselines import BASELINES
-from nearkin.models.attest.baselines.lexical import trigram_hash
 from nearkin.models.attest.baselines.networks import TrigramsAndWords
+from nearkin.models.attest.baselines.trigram_hash import trigram_hash
 from nearkin.models.attest.clusters import largest_clusters
 from nearkin.models.attest.comparison import check_names, compare
 from nearkin.models.attest.trigrams import trigrams

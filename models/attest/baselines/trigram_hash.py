@@ -1,4 +1,4 @@
-"""The paper's baseline, prepared once so that it answers a single query at once."""
+"""The paper's baseline: trigram counts in 300 buckets, compared by Bray-Curtis distance."""
 
 import zlib
 from collections.abc import Sequence
@@ -6,8 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csc_array
 
-from ..baselines.lexical import BUCKETS
+from ....graph.progress import track
+from ....graph.searches import SearchGraph
+from ..settings import Settings
 from ..trigrams import Vocabulary, trigrams
+from .neighbours import Neighbours
+
+BUCKETS = 300
 
 
 class TrigramHash:
@@ -18,15 +23,24 @@ class TrigramHash:
         self._counts = csc_array((np.ones(len(bags.ids), np.int16), cells), (bags.size, BUCKETS))
         self.known, self._sizes = known, bags.lengths
 
-    def nearest(self, query: str, top: int) -> list[tuple[str, float]]:
-        """Known queries other than itself, with 1 - their Bray-Curtis distance."""
+    def scores(self, query: str) -> np.ndarray:
+        """Per known query, 1 - distance = 2 sum(min(a, b)) / (sum(a) + sum(b))."""
         buckets, counts = np.unique(_buckets(trigrams(query)), return_counts=True)
         cells = self._counts[:, buckets].tocoo()
         minima = np.bincount(cells.row, np.minimum(cells.data, counts[cells.col]), len(self._sizes))
-        scores = 2 * minima / (counts.sum() + self._sizes)
+        return 2 * minima / (counts.sum() + self._sizes)
+
+    def nearest(self, query: str, top: int) -> list[tuple[str, float]]:
+        """Known queries other than itself, with their scores."""
+        scores = self.scores(query)
         best: list[int] = (-scores).argsort(kind="stable")[: top + 1].tolist()
         found = [(self.known[row], float(scores[row])) for row in best if scores[row]]
         return [(text, score) for text, score in found if text != query][:top]
+
+
+def trigram_hash(known: SearchGraph, queries: list[str], _: Settings) -> Neighbours:
+    hashed = TrigramHash(known.queries)
+    return Neighbours.by_score(hashed.scores(q)[None] for q in track(queries, "Running a baseline"))
 
 
 def _buckets(texts: list[str]) -> np.ndarray:
