@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ..models.attest.answers import Answer as Answer
     from ..models.attest.theory.simulation import Simulation as Simulation
     from ..models.snuh.answers import Similar as Similar
-    from .workflows.attest_options import Training as Training
+    from .workflows.attest.options import Training as Training
     from .workspace import Workspace as Workspace
 
 _MODULES = {
@@ -27,7 +27,7 @@ _MODULES = {
     "Rule": "..graph.rules",
     "Similar": "..models.snuh.answers",
     "Simulation": "..models.attest.theory.simulation",
-    "Training": ".workflows.attest_options",
+    "Training": ".workflows.attest.options",
     "Workspace": ".workspace",
     "listening": "..graph.progress",
 }

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ..ingest.options import AS_FOUND, Reading, Source
 from .home import Home
-from .workflows.attest_options import USUAL_TRAINING, Training
+from .workflows.attest.options import USUAL_TRAINING, Training
 
 if TYPE_CHECKING:
     from ..graph.corpus import Document
     from ..models.attest.answers import Answer
     from ..models.snuh.answers import Encoded, Order, Similar
-    from .workflows.analysis import Analysis
-    from .workflows.attest import Attest
-    from .workflows.documents import Documents
+    from .workflows.attest.analysis import Analysis
+    from .workflows.attest.training import Attest
+    from .workflows.documents.collection import Documents
     from .workflows.forget import Forgotten
     from .workflows.kept_models import Models
     from .workflows.maps import Maps
-    from .workflows.review import Review
+    from .workflows.review.decisions import Review
     from .workflows.searches import Searches
 
 
@@ -57,21 +57,21 @@ class Workspace:
     @cached_property
     def documents(self) -> "Documents":
         """The document collection and its binary codes."""
-        from .workflows.documents import Documents
+        from .workflows.documents.collection import Documents
 
         return Documents(self.home)
 
     @cached_property
     def attest(self) -> "Attest":
         """Training and evaluating the query model."""
-        from .workflows.attest import Attest
+        from .workflows.attest.training import Attest
 
         return Attest(self.home)
 
     @cached_property
     def analysis(self) -> "Analysis":
         """The AttEST paper's theory: measured on the query model, and simulated."""
-        from .workflows.analysis import Analysis
+        from .workflows.attest.analysis import Analysis
 
         return Analysis(self.home)
 
@@ -85,7 +85,7 @@ class Workspace:
     @cached_property
     def review(self) -> "Review":
         """Proposed rules, the decisions on them, and their export."""
-        from .workflows.review import Review
+        from .workflows.review.decisions import Review
 
         return Review(self.home)
 
@@ -115,7 +115,7 @@ class Workspace:
         training: Training = USUAL_TRAINING,
     ) -> dict[str, Any]:
         """Ingest, evaluate, train and publish. Returns the `evaluation` and the `model`'s facts."""
-        from .workflows.main_job import run
+        from .workflows.attest.run import run
 
         return run(self, logs, products, reading, replace, training)
 
@@ -128,14 +128,14 @@ class Workspace:
         min_confidence: float = 0,
     ) -> "list[Answer]":
         """An answer for each query, from the serving snapshot alone."""
-        from .workflows.serving import rewriter
+        from .workflows.attest.serving import rewriter
 
         texts = [queries] if isinstance(queries, str) else list(queries)
         return rewriter(self.home).rewrite(texts, top, raw, min_confidence)
 
     def explain(self, answer: "Answer", *, raw: bool = False) -> dict[str, Any]:
         """Each trigram's `attention`, and the products `behind` each of the answer's rewrites."""
-        from .workflows.serving import rewriter
+        from .workflows.attest.serving import rewriter
 
         return rewriter(self.home).explain(answer, raw)
 

@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from nearkin.app import Workspace
-from nearkin.app.workflows.serving import rewriter
+from nearkin.app.workflows.attest.serving import rewriter
 from nearkin.graph.progress import Listener, listening
 from nearkin.ingest.searches import read_logs
 from nearkin.models.attest.index import exact_nearest

@@ -22,7 +22,7 @@ import psutil
 
 from nearkin.app import Workspace
 from nearkin.app.snapshot import Snapshot
-from nearkin.app.workflows import serving
+from nearkin.app.workflows.attest import serving
 from nearkin.ingest.sample_shop import with_typo
 
 from .common import print_table

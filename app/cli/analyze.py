@@ -7,7 +7,7 @@ import click
 
 from ...graph.errors import NearkinError
 from ...models.attest.theory.simulation import Simulation
-from ..workflows.analysis_findings import findings
+from ..workflows.attest.findings import findings
 from ..workspace import Workspace
 from .common import (
     Command,

@@ -8,7 +8,7 @@ import click
 
 from ...ingest.options import Reading
 from ...models.attest.baselines import ALL, USUAL
-from ..workflows.attest_options import Training
+from ..workflows.attest.options import Training
 from ..workspace import Workspace
 from .attest_figures import print_evaluation, print_model, print_run
 from .common import (

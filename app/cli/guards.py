@@ -20,7 +20,7 @@ def guards() -> None:
 @with_workspace
 def check(workspace: Workspace, query: str, rewrite: str, as_json: bool) -> None:
     """Say whether the guards would let REWRITE stand in for QUERY."""
-    from ..workflows import serving
+    from ..workflows.attest import serving
 
     fault = serving.rewriter(workspace.home).guards.objection(*map(normal_form, (query, rewrite)))
     if as_json:
@@ -33,7 +33,7 @@ def check(workspace: Workspace, query: str, rewrite: str, as_json: bool) -> None
 @with_workspace
 def update(workspace: Workspace) -> None:
     """Take up the workspace's words.toml, without training."""
-    from ..workflows import serving
+    from ..workflows.attest import serving
 
     with workspace.home.locked():
         serving.serve_model(workspace.home, serving.model_folder(workspace.home))

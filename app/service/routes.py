@@ -12,7 +12,7 @@ from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 
 from ...graph.errors import NearkinError
-from ..workflows import serving
+from ..workflows.attest import serving
 from ..workspace import Workspace
 from . import schemas
 

@@ -18,8 +18,8 @@ from ...models.attest.forgetting import without
 from ...models.attest.guards.personal import looks_personal
 from ...models.attest.model import Model
 from ..home import Home
-from . import serving
-from .attest_publishing import KIND, publish
+from .attest import serving
+from .attest.publishing import KIND, publish
 from .forget_files import Matcher, scrub_files, telling_models
 
 

@@ -74,7 +74,9 @@ class Models:
 
     def _install(self, kind: str, folder: Path) -> None:
         from ...models.attest.model import Model
-        from . import attest_publishing, documents_serving, serving
+        from .attest import publishing as attest_publishing
+        from .attest import serving
+        from .documents import serving as documents_serving
 
         with self._home.locked():
             if kind == "snuh":

@@ -11,7 +11,8 @@ from ...graph.text import normal_form
 from ...models import maps
 from ...models.snuh.codes import as_signs
 from ..home import Home
-from . import documents_serving, serving
+from .attest import serving
+from .documents import serving as documents_serving
 
 if TYPE_CHECKING:
     from ...graph.store.neighborhood import Kind, Neighborhood

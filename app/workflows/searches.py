@@ -7,8 +7,8 @@ from ...ingest.products import read_products
 from ...ingest.report import Report
 from ...ingest.searches import read_logs
 from ..home import Home
+from .attest.serving import serve_catalogue
 from .rejects import keep_rejects
-from .serving import serve_catalogue
 
 _READ_AGAIN = "Stored in place of this file's earlier reading,"
 _UNCHANGED = "Nothing changed: already stored"

@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from ...workflows import analysis_findings as findings
+from ...workflows.attest import findings
 from ...workspace import Workspace
 from .. import charts, markup
 from ..charts import BLUE, GREY, ORANGE, axis, dots, dotted_line, line

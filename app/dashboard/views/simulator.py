@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from ....models.attest.theory.simulation import Simulation
-from ...workflows import analysis_findings as findings
+from ...workflows.attest import findings
 from ...workspace import Workspace
 from .. import charts, markup
 from ..charts import BLUE, ORANGE, Trace, axis

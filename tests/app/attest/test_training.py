@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from nearkin.app import NearkinError, Reading, Training
-from nearkin.app.workflows.serving import rewriter
+from nearkin.app.workflows.attest.serving import rewriter
 from nearkin.graph.searches import SearchGraph
 from nearkin.ingest.sample_shop import sample_shop
 from nearkin.models.attest.evaluation import Trial

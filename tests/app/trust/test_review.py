@@ -6,7 +6,7 @@ import pytest
 import xlsxwriter
 
 from nearkin.app import NearkinError, Rule
-from nearkin.app.workflows.review_proposals import rare_up_to
+from nearkin.app.workflows.review.proposals import rare_up_to
 
 
 def pairs(rules):

@@ -8,12 +8,12 @@ from copy import copy
 from functools import lru_cache
 from pathlib import Path
 
-from ...graph.errors import NearkinError
-from ...models import storage
-from ...models.attest.guards.shop import Guards
-from ...models.attest.model import Model
-from ...models.attest.rewriter import Catalogue, Decisions, Rewriter
-from ..home import Home
+from ....graph.errors import NearkinError
+from ....models import storage
+from ....models.attest.guards.shop import Guards
+from ....models.attest.model import Model
+from ....models.attest.rewriter import Catalogue, Decisions, Rewriter
+from ...home import Home
 
 _UNTRAINED = (
     "This workspace has no query model yet. Run `nearkin run LOG`, "
@@ -34,8 +34,8 @@ def model_folder(home: Home) -> Path:
 
 def serve_model(home: Home, folder: Path) -> None:
     """Serve this model, with all that the graph and the word lists now say around it."""
-    from ...graph.store.searches import catalogue
-    from .serving_parts import write_catalogue, write_guards, write_rules
+    from ....graph.store.searches import catalogue
+    from .parts import write_catalogue, write_guards, write_rules
 
     products = catalogue(home.database())
     home.snapshot.serve(
@@ -52,7 +52,7 @@ def serve_catalogue(home: Home) -> None:
 
 
 def serve_rules(home: Home) -> None:
-    from .serving_parts import write_rules
+    from .parts import write_rules
 
     home.snapshot.serve(rules=write_rules(home))
 

@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from itertools import accumulate, islice
 
-from ...graph.errors import NearkinError
-from ...graph.progress import advance, say
-from ...graph.rules import Rule
-from ...graph.store import rules, searches
-from ...graph.text import normal_form
-from ...ingest.options import Reading, Source
-from ...ingest.queries import read_queries
-from ...models.attest.guards.personal import looks_personal
-from ..home import Home
-from . import serving
+from ....graph.errors import NearkinError
+from ....graph.progress import advance, say
+from ....graph.rules import Rule
+from ....graph.store import rules, searches
+from ....graph.text import normal_form
+from ....ingest.options import Reading, Source
+from ....ingest.queries import read_queries
+from ....models.attest.guards.personal import looks_personal
+from ...home import Home
+from ..attest import serving
 
 _HEAD_SHARE = 0.8
 _ALWAYS_RARE, _NEVER_RARE = 5, 50  # searches

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from ...graph.corpus import Corpus
-from ...graph.store import documents, schema
-from ...graph.store.subgraph import selected
-from ...models.ranks import choose_device
-from ...models.snuh.batches import Run
-from ...models.snuh.evaluation import TREES, Evaluator, Figure
-from ...models.snuh.methods import LENGTHS, QUOTED, SLOW, TITLES
-from ...models.snuh.trial import Trial
-from ..home import Home
-from .documents_serving import MODEL
-from .documents_training import stored_ids
+from ....graph.corpus import Corpus
+from ....graph.store import documents, schema
+from ....graph.store.subgraph import selected
+from ....models.ranks import choose_device
+from ....models.snuh.batches import Run
+from ....models.snuh.evaluation import TREES, Evaluator, Figure
+from ....models.snuh.methods import LENGTHS, QUOTED, SLOW, TITLES
+from ....models.snuh.trial import Trial
+from ...home import Home
+from .serving import MODEL
+from .training import stored_ids
 
 SLOW_LENGTH = 64
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ...models.attest.settings import Settings
+from ....models.attest.settings import Settings
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ...graph.corpus import Document
-from ...graph.errors import NearkinError
-from ...ingest.options import AS_FOUND, Reading, Source
-from ...models.snuh.answers import ORDERS, Duplicate, Encoded, Order, Similar
-from ...models.snuh.catalog import Entry
-from ...models.snuh.codes import Balance, balance
-from ...models.snuh.duplicates import OVERLAP, duplicates
-from ...models.snuh.encoder import BitWords
-from ...models.snuh.index import DocumentIndex, Query
-from ...models.snuh.methods import LENGTHS, MODELS, TITLES, Model
-from ..home import Home
-from . import documents_serving as serving
+from ....graph.corpus import Document
+from ....graph.errors import NearkinError
+from ....ingest.options import AS_FOUND, Reading, Source
+from ....models.snuh.answers import ORDERS, Duplicate, Encoded, Order, Similar
+from ....models.snuh.catalog import Entry
+from ....models.snuh.codes import Balance, balance
+from ....models.snuh.duplicates import OVERLAP, duplicates
+from ....models.snuh.encoder import BitWords
+from ....models.snuh.index import DocumentIndex, Query
+from ....models.snuh.methods import LENGTHS, MODELS, TITLES, Model
+from ...home import Home
+from . import serving
 
 if TYPE_CHECKING:
-    from ...ingest.report import Report
+    from ....ingest.report import Report
 
 _QUERIES_AT_ONCE = 1_000
 
@@ -44,13 +44,13 @@ class Documents:
         dry_run: bool = False,
     ) -> "Report":
         """Load files, folders or data frames. With `sync`, remove documents that they lack."""
-        from .documents_ingest import ingest_documents
+        from .ingest import ingest_documents
 
         return ingest_documents(self._home, sources, reading, sync, dry_run)
 
     def add(self, documents: Sequence[Document], *, sync: bool = False) -> dict[str, int]:
         """Load documents that are already in memory. Counts those added, updated and so on."""
-        from .documents_ingest import add_documents
+        from .ingest import add_documents
 
         return add_documents(self._home, documents, sync)._asdict()
 
@@ -63,7 +63,7 @@ class Documents:
         dry_run: bool = False,
     ) -> "Report":
         """Load pairs of ids that belong together. The next training uses them."""
-        from .documents_ingest import ingest_links
+        from .ingest import ingest_links
 
         return ingest_links(self._home, source, reading, replace, dry_run)
 
@@ -78,7 +78,7 @@ class Documents:
     ) -> dict[str, Any] | None:
         """Train, publish and serve. Returns `summary()`; under torchrun, on the first rank only."""
         _check_choices(bits=([bits], LENGTHS), model=([model], MODELS))
-        from .documents_training import train
+        from .training import train
 
         return self.summary() if train(self._home, bits, seed, model, subgraph, device) else None
 
@@ -105,7 +105,7 @@ class Documents:
         The study of the number of trees runs unless `methods` are named.
         """
         _check_choices(bits=(bits, LENGTHS), method=(methods, list(TITLES)))
-        from .documents_evaluation import evaluate
+        from .evaluation import evaluate
 
         trees = not methods if trees is None else trees
         return evaluate(self._home, bits, methods, seeds, trees, subgraph, device)
@@ -142,7 +142,7 @@ class Documents:
 
     def duplicates(self, overlap: float = OVERLAP) -> list[Duplicate]:
         """Pairs whose texts are nearly the same. It reads those texts from Neo4j."""
-        from ...graph.store.documents import read
+        from ....graph.store.documents import read
 
         return duplicates(self._index(), lambda ids: read(self._home.database(), ids), overlap)
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ...graph.errors import NearkinError
-from ...graph.store import embeddings, publishing
-from ...models.attest.model import Model
-from ...models.attest.tables import Vectors, rows_in
-from ..home import Home
+from ....graph.errors import NearkinError
+from ....graph.store import embeddings, publishing
+from ....models.attest.model import Model
+from ....models.attest.tables import Vectors, rows_in
+from ...home import Home
 
 KIND = "attest"
 

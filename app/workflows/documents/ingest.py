@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
-from ...graph.corpus import SPLITS, Document
-from ...graph.errors import NearkinError
-from ...graph.progress import say
-from ...graph.store import documents as store
-from ...ingest.documents import read_documents, read_links
-from ...ingest.options import Reading, Source
-from ...ingest.report import Report
-from ...models.snuh.index import DocumentIndex
-from ..home import Home
-from . import documents_serving as serving
-from .rejects import keep_rejects
+from ....graph.corpus import SPLITS, Document
+from ....graph.errors import NearkinError
+from ....graph.progress import say
+from ....graph.store import documents as store
+from ....ingest.documents import read_documents, read_links
+from ....ingest.options import Reading, Source
+from ....ingest.report import Report
+from ....models.snuh.index import DocumentIndex
+from ...home import Home
+from ..rejects import keep_rejects
+from . import serving
 
 _EXAMPLES = 3
 

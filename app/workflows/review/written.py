@@ -4,13 +4,13 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from ...graph.errors import NearkinError
-from ...graph.rules import Rule
-from ...graph.text import normal_form
-from ...ingest.limits import QUERY_TOO_LONG, is_too_long
-from ...ingest.report import Report
-from ...ingest.review_sheets import Decision
-from ...models.attest.guards.personal import looks_personal
+from ....graph.errors import NearkinError
+from ....graph.rules import Rule
+from ....graph.text import normal_form
+from ....ingest.limits import QUERY_TOO_LONG, is_too_long
+from ....ingest.report import Report
+from ....ingest.review_sheets import Decision
+from ....models.attest.guards.personal import looks_personal
 
 _DATE_LIKE = re.compile(r"\d+[/:-]\d+")
 _DATE = re.compile(r"\d+[-. ]+[a-z]{3}|[a-z]{3}[-. ]+\d+|\d+([-/.:])\d+\1\d+([ t][\d:]+)?")

@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csr_array
 
-from ...graph.errors import NearkinError
-from ...graph.searches import Product, SearchGraph
-from ...graph.store import rules
-from ...models import storage
-from ...models.attest.guards.shop import Guards
-from ...models.attest.guards.wordlists import Entry, read_word_lists
-from ...models.attest.model import Model
-from ..home import Home
+from ....graph.errors import NearkinError
+from ....graph.searches import Product, SearchGraph
+from ....graph.store import rules
+from ....models import storage
+from ....models.attest.guards.shop import Guards
+from ....models.attest.guards.wordlists import Entry, read_word_lists
+from ....models.attest.model import Model
+from ...home import Home
 
 
 def word_lists(home: Home) -> list[Entry]:

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from ...graph.errors import NearkinError
-from ...graph.rules import STATES, Rule, State
-from ...graph.store import rules, searches
-from ...ingest.options import AS_FOUND, Reading, Source
-from ...ingest.report import Report
-from ...ingest.review_sheets import as_sheet, read_decisions
-from ..exports import Export, export, format_named
-from ..home import Home
-from .review_proposals import propose
-from .review_written import sheet_rules, written
-from .serving import serve_rules
+from ....graph.errors import NearkinError
+from ....graph.rules import STATES, Rule, State
+from ....graph.store import rules, searches
+from ....ingest.options import AS_FOUND, Reading, Source
+from ....ingest.report import Report
+from ....ingest.review_sheets import as_sheet, read_decisions
+from ...exports import Export, export, format_named
+from ...home import Home
+from ..attest.serving import serve_rules
+from .proposals import propose
+from .written import sheet_rules, written
 
 
 class Review:

@@ -3,12 +3,12 @@
 from contextlib import suppress
 from pathlib import Path
 
-from ...graph.errors import NearkinError
-from ...models.snuh.catalog import Catalog, Entry
-from ...models.snuh.encoder import Encoder
-from ...models.snuh.index import DocumentIndex
-from ...models.snuh.words import full_text
-from ..home import Home
+from ....graph.errors import NearkinError
+from ....models.snuh.catalog import Catalog, Entry
+from ....models.snuh.encoder import Encoder
+from ....models.snuh.index import DocumentIndex
+from ....models.snuh.words import full_text
+from ...home import Home
 
 MODEL, INDEX = "snuh", "documents"  # the kinds of part
 
@@ -35,7 +35,7 @@ def serve(home: Home, model: Path, index: DocumentIndex) -> None:
 
 def refresh(home: Home, model: Path) -> DocumentIndex:
     """Serve this model on the graph's documents, reading only those that it has not yet seen."""
-    from ...graph.store import documents
+    from ....graph.store import documents
 
     database, encoder = home.database(), Encoder.load(model)
     known = Catalog([], encoder.vocabulary.count([]))
@@ -56,7 +56,7 @@ def refresh(home: Home, model: Path) -> DocumentIndex:
 
 
 def _publish(home: Home, index: DocumentIndex) -> None:
-    from ...graph.store.document_codes import publish
+    from ....graph.store.document_codes import publish
 
     coded = ((each.id, each.code, each.flag) for each in index.encoded())
     publish(home.database(), index.encoder.facts["id"], index.encoder.bits, coded)

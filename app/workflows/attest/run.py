@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ...graph.progress import say
-from ...ingest.options import Reading, Source
-from .attest_options import Training
+from ....graph.progress import say
+from ....ingest.options import Reading, Source
+from .options import Training
 
 if TYPE_CHECKING:
-    from ..workspace import Workspace
+    from ...workspace import Workspace
 
 
 def run(

@@ -8,27 +8,27 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...graph.errors import NearkinError
-from ...graph.progress import say
-from ...graph.searches import SearchGraph
-from ...graph.store import schema, searches, sources
-from ...models.attest.answers import Answer
-from ...models.attest.baselines import OURS, USUAL
-from ...models.attest.comparison import check_names, compare
-from ...models.attest.evaluation import FEWEST, Trial
-from ...models.attest.guards.shop import Guards
-from ...models.attest.model import Model
-from ...models.attest.reliability import reliability
-from ...models.attest.rewriter import Rewriter
-from ...models.ranks import ALONE, Rank
-from ..home import Home
+from ....graph.errors import NearkinError
+from ....graph.progress import say
+from ....graph.searches import SearchGraph
+from ....graph.store import schema, searches, sources
+from ....models.attest.answers import Answer
+from ....models.attest.baselines import OURS, USUAL
+from ....models.attest.comparison import check_names, compare
+from ....models.attest.evaluation import FEWEST, Trial
+from ....models.attest.guards.shop import Guards
+from ....models.attest.model import Model
+from ....models.attest.reliability import reliability
+from ....models.attest.rewriter import Rewriter
+from ....models.ranks import ALONE, Rank
+from ...home import Home
 from . import serving
-from .attest_options import USUAL_TRAINING, Training
-from .attest_publishing import KIND, publish
-from .serving_parts import word_lists
+from .options import USUAL_TRAINING, Training
+from .parts import word_lists
+from .publishing import KIND, publish
 
 if TYPE_CHECKING:
-    from ...models.attest.training.recipe import Recipe
+    from ....models.attest.training.recipe import Recipe
 
 EVALUATION = "attest-evaluation"
 Figures = dict[str, Any]
@@ -69,7 +69,7 @@ class Attest:
             if connected_only:
                 graph = graph.keeping(np.flatnonzero(graph.shares_a_product))
             if top_clusters and graph.queries:
-                from ...models.attest.clusters import largest_clusters
+                from ....models.attest.clusters import largest_clusters
 
                 graph = largest_clusters(graph, top_clusters, training.seed)
             trial = Trial(graph, training.seed)
@@ -154,7 +154,7 @@ class Attest:
 
 
 def _recipe(training: Training, rank: Rank = ALONE) -> "Recipe":
-    from ...models.attest.training.recipe import Recipe  # torch and DGL take seconds to import
+    from ....models.attest.training.recipe import Recipe  # torch and DGL take seconds to import
 
     return Recipe(training.settings(), rank)
 

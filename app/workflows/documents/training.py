@@ -15,27 +15,27 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from ...graph.corpus import link_rows
-from ...graph.errors import NearkinError
-from ...graph.progress import say
-from ...graph.store import document_neighbors, documents, schema
-from ...graph.store.database import Database
-from ...graph.store.subgraph import selected
-from ...models.ranks import Rank, choose_device
-from ...models.snuh.batches import Run, share
-from ...models.snuh.catalog import Catalog, Entry
-from ...models.snuh.default import train_default
-from ...models.snuh.encoder import Encoder
-from ...models.snuh.faithful import train_faithful
-from ...models.snuh.index import DocumentIndex
-from ...models.snuh.methods import Model
-from ...models.snuh.neighborhood import Neighborhood
-from ...models.snuh.neighbors import Edges, nearest_neighbors, neighbor_count
-from ...models.snuh.vocabulary import Vocabulary, word_counts
-from ...models.snuh.words import full_text, tally
-from ..home import Home
-from . import documents_serving as serving
-from .documents_ingest import warn_of_flagged
+from ....graph.corpus import link_rows
+from ....graph.errors import NearkinError
+from ....graph.progress import say
+from ....graph.store import document_neighbors, documents, schema
+from ....graph.store.database import Database
+from ....graph.store.subgraph import selected
+from ....models.ranks import Rank, choose_device
+from ....models.snuh.batches import Run, share
+from ....models.snuh.catalog import Catalog, Entry
+from ....models.snuh.default import train_default
+from ....models.snuh.encoder import Encoder
+from ....models.snuh.faithful import train_faithful
+from ....models.snuh.index import DocumentIndex
+from ....models.snuh.methods import Model
+from ....models.snuh.neighborhood import Neighborhood
+from ....models.snuh.neighbors import Edges, nearest_neighbors, neighbor_count
+from ....models.snuh.vocabulary import Vocabulary, word_counts
+from ....models.snuh.words import full_text, tally
+from ...home import Home
+from . import serving
+from .ingest import warn_of_flagged
 
 LEAST_DOCUMENTS = 3
 _TRAINERS = {"default": train_default, "faithful": train_faithful}

@@ -5,15 +5,15 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ...graph.errors import NearkinError
-from ...graph.progress import advance
-from ...graph.text import MAX_QUERY_LENGTH, normal_form
-from ...models.attest.baselines.trigram_hash import TrigramHash
-from ...models.attest.theory.analysis import analyze, influence
-from ...models.attest.theory.experiment import experiment
-from ...models.attest.theory.simulation import Simulation
-from ...models.attest.theory.simulator import Simulator
-from ..home import Home
+from ....graph.errors import NearkinError
+from ....graph.progress import advance
+from ....graph.text import MAX_QUERY_LENGTH, normal_form
+from ....models.attest.baselines.trigram_hash import TrigramHash
+from ....models.attest.theory.analysis import analyze, influence
+from ....models.attest.theory.experiment import experiment
+from ....models.attest.theory.simulation import Simulation
+from ....models.attest.theory.simulator import Simulator
+from ...home import Home
 from . import serving
 
 ANALYSIS = "attest-analysis"

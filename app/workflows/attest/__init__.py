@@ -1,0 +1,1 @@
+"""The query model: training, publishing, serving and analysing it."""

@@ -1,0 +1,1 @@
+"""Documents: into the graph, into codes, and into answers."""

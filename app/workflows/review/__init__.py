@@ -1,0 +1,1 @@
+"""Rules: proposing them, and deciding on them."""
