@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import reduce
+from operator import add
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from ..graph.errors import NearkinError
@@ -52,7 +54,7 @@ class Rank(NamedTuple):
         return values
 
     def total(self, value: Number) -> Number:
-        return sum(self.gather(value))
+        return reduce(add, self.gather(value))
 
 
 ALONE = Rank()

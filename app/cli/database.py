@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 from typing import Any
 
 import click
@@ -85,7 +86,7 @@ def cypher(
 ) -> None:
     """Run a read-only Cypher STATEMENT, or one from standard input if it is `-`."""
     if statement == "-":
-        statement = click.get_text_stream("stdin", "utf-8-sig").read()
+        statement = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
     rows = workspace.cypher(statement, dict(map(_parameter, pairs)), timeout)
     if as_json:
         for row in rows:

@@ -25,7 +25,7 @@ SET t.vector = row[1], t.logits = row[2]
 
 
 class Nodes(NamedTuple):
-    index: VectorIndex
+    vectors: VectorIndex
     key: LiteralString
 
 
@@ -60,7 +60,7 @@ def write_trigrams(
 def write_vectors(database: Database, nodes: Nodes, embedded: Embedded) -> None:
     """Afterwards just these nodes have an embedding. Their index may still be filling."""
     keys, codes, scales, unchanged = embedded
-    label, key = nodes.index.label, nodes.key
+    label, key = nodes.vectors.label, nodes.key
     holders = f"""
         MATCH (n:{label}) WHERE n.embedding IS NOT NULL
         WITH right(elementId(n), 2) AS group, collect(n) AS members
@@ -68,12 +68,12 @@ def write_vectors(database: Database, nodes: Nodes, embedded: Embedded) -> None:
         """
     have = set(database.stream_lists(holders))
     wanted = codes.any(axis=1)  # a zero vector has no cosine
-    stale = have.difference(keys[row] for row in np.flatnonzero(wanted))
+    stale = have.difference(keys[row] for row in np.flatnonzero(wanted).tolist())
     if unchanged is not None:
         wanted &= ~(unchanged & np.array([name in have for name in keys]))
     rows = np.flatnonzero(wanted)
     if len(rows) > len(keys) / 2:
-        publishing.drop_index(database, nodes.index)
+        publishing.drop_index(database, nodes.vectors)
 
     remove = f"UNWIND $rows AS key MATCH (n:{label} {{{key}: key}}) REMOVE n.embedding"
     assign = f"""
@@ -86,5 +86,5 @@ def write_vectors(database: Database, nodes: Nodes, embedded: Embedded) -> None:
         batch = [[keys[row], codes[row].tobytes(), float(scales[row])] for row in rows[part]]
         database.write(assign, rows=batch)
 
-    database.write_rows(f"Clearing {nodes.index.name}", remove, sorted(stale))
-    database.in_batches(f"Publishing {nodes.index.name}", range(len(rows)), write, BATCH)
+    database.write_rows(f"Clearing {nodes.vectors.name}", remove, sorted(stale))
+    database.in_batches(f"Publishing {nodes.vectors.name}", range(len(rows)), write, BATCH)

@@ -8,7 +8,7 @@ from ...graph.searches import SearchGraph
 from .candidates import POSTINGS
 from .encoder import Encoder, unit
 from .index import NearestIndex
-from .metrics import strongest
+from .metrics import presence, strongest
 from .model import Model
 from .ranker import Ranker
 from .tables import Lists, Tables, Vectors
@@ -39,17 +39,18 @@ def tabulate(encoder: Encoder, graph: SearchGraph) -> Tables:
     queries, titles = map(encoder.vocabulary.bags, (graph.queries, graph.titles))
     query_vectors, product_vectors = _vectors(encoder, graph, queries, titles)
     in_query, in_title = (_incidence(bags, len(encoder.vocabulary)) for bags in (queries, titles))
-    frequency = np.bincount(in_query.indices, minlength=in_query.shape[1])
+    frequency = np.bincount(in_query.indices, minlength=len(encoder.vocabulary))
     mass = ((np.log((1 + queries.size) / (1 + frequency)) + 1) ** 2).astype(np.float32)
 
     top = strongest(graph.counts)
     breadth = np.diff(top.indptr)
-    by_product = (diags_array(breadth, dtype=np.float32) @ top.sign()).T.tocsr()
+    by_product = (diags_array(breadth, dtype=np.float32) @ presence(top)).T.tocsr()
     broadest = strongest(by_product, QUERIES_A_PRODUCT)
-    about_product = strongest(by_product.sign() @ in_query + in_title, TRIGRAMS_A_PRODUCT)
+    about_product = strongest(presence(by_product) @ in_query + in_title, TRIGRAMS_A_PRODUCT)
+    is_rare = diags_array(frequency <= POSTINGS, dtype=np.float32)
     return Tables(
         trigram_mass=mass,
-        trigram_queries=_lists((in_query @ diags_array(frequency <= POSTINGS, dtype=np.float32)).T),
+        trigram_queries=_lists(csr_array((in_query @ is_rare).T)),
         query_vectors=query_vectors,
         query_trigrams=_lists(in_query),
         query_mass=np.maximum(in_query @ mass, 1),
@@ -99,9 +100,8 @@ def _incidence(bags: Bags, trigrams: int) -> csr_array:
     ones = np.ones(len(bags.ids), np.float32)
     matrix = csr_array((ones, bags.ids, bags.offsets), (bags.size, trigrams), copy=True)
     matrix.sum_duplicates()
-    return matrix.sign()
+    return presence(matrix)
 
 
 def _lists(matrix: csr_array) -> Lists:
-    rows = matrix.tocsr()
-    return Lists(rows.indptr.astype(np.int64), rows.indices.astype(np.int32))
+    return Lists(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32))

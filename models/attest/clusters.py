@@ -4,17 +4,18 @@ import numpy as np
 from scipy.sparse import block_array, csr_array, diags_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.cluster import MiniBatchKMeans
-from sklearn.utils.extmath import randomized_svd
+from sklearn.decomposition import TruncatedSVD
 
 from ...graph.searches import SearchGraph
 from .encoder import unit
+from .metrics import presence
 
 CLUSTERS_A_KEPT_ONE = 4
 QUERIES_A_CLUSTER = 20  # at the least, on average
 
 
 def largest_clusters(graph: SearchGraph, top: int, seed: int = 0) -> SearchGraph:
-    labels = clusters(graph.counts.sign(), CLUSTERS_A_KEPT_ONE * top, seed)
+    labels = clusters(presence(graph.counts), CLUSTERS_A_KEPT_ONE * top, seed)
     largest = (-np.bincount(labels)).argsort(kind="stable")[:top]
     return graph.keeping(np.flatnonzero(np.isin(labels, largest)))
 
@@ -25,7 +26,7 @@ def clusters(edges: csr_array, count: int, seed: int) -> np.ndarray:
     Each connected component is cut in proportion to its size. Taken together, the components would
     fill the top of the spectrum with ones.
     """
-    size = edges.shape[0]
+    size = len(edges.indptr) - 1
     labels = connected_components(block_array([[None, edges], [edges.T, None]]))[1][:size]
     parts = np.bincount(labels) * min(count, size // QUERIES_A_CLUSTER) // size
     for component in np.flatnonzero(parts > 1):
@@ -39,5 +40,6 @@ def _cut(edges: csr_array, parts: int, seed: int) -> np.ndarray:
     shared = edges[:, np.flatnonzero(edges.sum(axis=0) > 1)].astype(np.float32)
     rows, columns = (diags_array(shared.sum(axis=axis) ** -0.5) for axis in (1, 0))
     rank = min(parts, *shared.shape)
-    vectors = randomized_svd(rows @ shared @ columns, rank, n_iter=20, random_state=seed)[0]
-    return MiniBatchKMeans(parts, n_init=3, random_state=seed).fit_predict(unit(vectors))
+    svd = TruncatedSVD(rank, n_iter=20, random_state=seed)
+    vectors = svd.fit_transform(rows @ shared @ columns)
+    return MiniBatchKMeans(parts, random_state=seed).fit_predict(unit(vectors))

@@ -1,6 +1,6 @@
 """Finding the known queries nearest to a vector: exactly in a small log, else through faiss."""
 
-from typing import Self
+from typing import Any, Self
 
 import faiss
 import numpy as np
@@ -33,7 +33,7 @@ class NearestIndex:
             return cls(index)
         lists = min(int(2 * np.sqrt(size)), size // 48)
         layout = f"IVF{lists},SQ8"
-        index = faiss.index_factory(dimensions, layout, faiss.METRIC_INNER_PRODUCT)
+        index: Any = faiss.index_factory(dimensions, layout, faiss.METRIC_INNER_PRODUCT)
         index.cp.niter = 8
         index.train(vectors.take(np.random.default_rng(seed).choice(size, 48 * lists, False)))
         for start in track(range(0, size, BLOCK), "Indexing the known queries"):

@@ -30,9 +30,14 @@ def strongest(counts: csr_array, k: int = TOP_PRODUCTS) -> csr_array:
     return kept
 
 
+def presence(matrix: csr_array) -> csr_array:
+    """1 for each entry."""
+    return csr_array((np.ones(matrix.nnz, np.float32), matrix.indices, matrix.indptr), matrix.shape)
+
+
 def top_products(counts: csr_array) -> csr_array:
     """1 where the product is one of the query's top K."""
-    return strongest(counts).sign().astype(np.float32)
+    return presence(strongest(counts))
 
 
 def score(rewrites: np.ndarray, known: csr_array, wanted: csr_array) -> Scores:
@@ -42,15 +47,15 @@ def score(rewrites: np.ndarray, known: csr_array, wanted: csr_array) -> Scores:
         shared = known[place].multiply(wanted).multiply((place >= 0)[:, None])
         relevant += shared.sum(axis=1) > 0
         covered += shared
-    return Scores(relevant / REWRITES, covered.sign().sum(axis=1) / wanted.sum(axis=1))
+    return Scores(relevant / REWRITES, covered.count_nonzero(axis=1) / wanted.sum(axis=1))
 
 
 def best_reachable(known: csr_array, wanted: csr_array) -> Scores:
     """Five queries picked greedily for coverage, knowing the answer."""
     by_product = known.T.tocsr()
     starts, sellers = by_product.indptr, by_product.indices
-    precision, recall = np.zeros((2, wanted.shape[0]))
-    bits = np.zeros(known.shape[1], np.float32)  # exact: twenty bits fit a float32
+    precision, recall = np.zeros((2, len(wanted.indptr) - 1))
+    bits = np.zeros(len(starts) - 1, np.float32)  # exact: twenty bits fit a float32
     for row, products in enumerate(np.split(wanted.indices, wanted.indptr[1:-1])):
         lists = sorted((sellers[starts[p] : starts[p + 1]] for p in products), key=len)
         # The queries that sell only the commonest product are all alike, so five will do.

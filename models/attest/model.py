@@ -60,8 +60,9 @@ class Model:
 
     def best(self, ranking: Ranking, top: int) -> np.ndarray:
         """The paper's task: the positions of `top` candidates, most similar first."""
-        found, *figures = ranking
-        return np.sort(self._loop(choose)(*figures, found.edge_queries, found.edge_products, top))
+        found, relevant, wanted, focus = ranking
+        edges = found.edge_queries, found.edge_products
+        return np.sort(self._loop(choose)(relevant, wanted, focus, *edges, top))
 
     def candidates(self, queries: Sequence[str]) -> Iterator[Candidates]:
         self._asked += len(queries)

@@ -2,7 +2,7 @@
 
 import os
 from functools import lru_cache
-from typing import Any
+from importlib import import_module
 
 import numpy as np
 
@@ -17,16 +17,15 @@ class Pretrained:
         """`name` is a model on the Hugging Face hub, or a folder."""
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         try:
-            from sentence_transformers import SentenceTransformer
-            from transformers.utils.logging import disable_progress_bar
+            library = import_module("sentence_transformers")
         except ImportError as error:
             raise NearkinError(
                 f"{name} needs sentence-transformers. Install nearkin with its `teacher` extra."
             ) from error
-        disable_progress_bar()
+        import_module("transformers.utils.logging").disable_progress_bar()
         self._vectors: dict[str, np.ndarray] = {}
         try:
-            self._model: Any = SentenceTransformer(name)
+            self._model = library.SentenceTransformer(name)
         except (OSError, ValueError) as error:
             raise NearkinError(
                 f"Could not load the model {name!r}. Check its name and the network, or give a "

@@ -29,9 +29,9 @@ def publish(home: Home, folder: Path, model: Model) -> None:
             embeddings.write_vectors(
                 database, nodes, embeddings.Embedded(keys, *vectors, unchanged)
             )
-            publishing.start_index(database, nodes.index, encoder.dimensions)
+            publishing.start_index(database, nodes.vectors, encoder.dimensions)
         for nodes in (embeddings.QUERIES, embeddings.PRODUCTS):
-            publishing.await_index(database, nodes.index)
+            publishing.await_index(database, nodes.vectors)
 
 
 def _published_model(home: Home) -> Model | None:

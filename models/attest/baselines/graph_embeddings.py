@@ -40,7 +40,7 @@ class GraphSage(Node2Vec):
     def forward(self, nodes: Tensor) -> Tensor:
         distinct, back = nodes.unique(return_inverse=True)
         inputs, _, blocks = self.sampler.sample_blocks(self.graph, distinct)
-        hidden = self.first(blocks[0], super().forward(inputs)).tanh()
+        hidden = self.first(blocks[0], super().forward(torch.as_tensor(inputs))).tanh()
         return self.second(blocks[1], hidden).index_select(0, back)
 
 
@@ -52,7 +52,7 @@ def query_embeddings(kind: type[Node2Vec], searches: SearchGraph, dimensions: in
     steps = max(EPOCHS * len(linked) // BATCH, FEWEST_STEPS)
     for _ in track(range(steps), f"Training {kind.__name__}"):
         starts = linked[torch.randint(len(linked), (BATCH,))]
-        walks = dgl.sampling.node2vec_random_walk(graph, starts, 1, 0.5, WINDOW)
+        walks = torch.as_tensor(dgl.sampling.node2vec_random_walk(graph, starts, 1, 0.5, WINDOW))
         ends = walks[torch.arange(BATCH), torch.randint(1, WINDOW + 1, (BATCH,))]
         first, second = model(torch.cat([starts, ends])).split(BATCH)
         optimizer.zero_grad()
@@ -64,6 +64,6 @@ def query_embeddings(kind: type[Node2Vec], searches: SearchGraph, dimensions: in
 
 def _undirected(searches: SearchGraph) -> dgl.DGLGraph:
     """Queries, then the products that join two of them; the others say nothing about a query."""
-    edges = searches.counts[:, np.flatnonzero(searches.counts.sign().sum(axis=0) > 1)].tocoo()
+    edges = searches.counts[:, np.flatnonzero(searches.counts.count_nonzero(axis=0) > 1)].tocoo()
     queries, products = edges.row.astype(np.int64), edges.col.astype(np.int64) + edges.shape[0]
     return dgl.add_reverse_edges(dgl.graph((queries, products), num_nodes=sum(edges.shape)))

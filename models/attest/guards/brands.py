@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from .usage import Usage, incidence
 from .wordlists import Entry, phrase
@@ -51,7 +50,7 @@ def _brand_like(usage: Usage, openings: list[str], least: int) -> set[str]:
     opens = incidence([[term] for term in openings], number)  # products x terms
     asks = incidence(usage.queries, number)  # queries x terms
     titled = usage.graph.counts @ np.array([bool(title) for title in usage.titles]) > 0
-    leading = asks.multiply(csr_array(usage.graph.counts @ opens).sign()).sum(axis=0)
+    leading = asks.multiply(usage.graph.counts @ opens > 0).sum(axis=0)
     is_brand = opens.sum(axis=0) >= _OPENS * incidence(usage.titles, number).sum(axis=0)
     is_brand &= leading >= _LEADS * (titled.astype(float) @ asks)
     return {term for term, passes in zip(terms, is_brand, strict=True) if passes}

@@ -65,10 +65,7 @@ class Courses:
             negatives = self._rng.integers(self.queries.size, size=NEGATIVES)
             true = (self._top[anchors] @ self._top[negatives].T).toarray() == 0
             texts = self.queries.take(np.concatenate([anchors, positives, negatives]))
-            sizes = [self.batch, self.batch, NEGATIVES]
-            yield Lesson(
-                self._noisy(texts), lambda z, t=true, s=sizes: sigmoid_loss(*z.split(s), t)
-            )
+            yield Lesson(self._noisy(texts), partial(self._sigmoid_loss, true))
 
     def matching(self, texts: Bags, targets: np.ndarray, weight: float = 1) -> Course:
         while True:
@@ -84,6 +81,10 @@ class Courses:
             by_title = softmax_loss(anchors[named], titles, owned, self._settings.temperature)
             return loss + by_title * len(named) / self.batch
         return loss
+
+    def _sigmoid_loss(self, true: np.ndarray, vectors: Tensor) -> Tensor:
+        anchors, positives, negatives = vectors.split([self.batch, self.batch, NEGATIVES])
+        return sigmoid_loss(anchors, positives, negatives, true)
 
     def _pairs(self) -> Iterator[tuple[np.ndarray, ...]]:
         """Batches of (query, related query, titled product or -1)."""

@@ -73,7 +73,7 @@ class Learner:
         """DCG of the 20 nearest known queries, which is steadier than F1 of the nearest five."""
         known, wanted = top_products(data.known.counts), top_products(data.held_out.counts)
         # In a large log: a sample, together with a partner for each of the held-out products.
-        pool = self.rng.permutation(known.shape[0])[:VALIDATION_POOL]
+        pool = self.rng.permutation(len(data.known.queries))[:VALIDATION_POOL]
         partners = known.T.tocsr()[np.unique(wanted.indices)]
         pool = np.union1d(
             pool, partners.indices[partners.indptr[:-1][np.diff(partners.indptr) > 0]]

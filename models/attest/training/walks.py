@@ -7,6 +7,7 @@ queries would give it 50 million edges.
 import dgl
 import numpy as np
 import torch
+from dgl.convert import heterograph
 
 from ....graph.searches import SearchGraph
 
@@ -24,7 +25,7 @@ class Walks:
         products = torch.from_numpy(edges.col.astype(np.int64).repeat(copies))
         shared = torch.from_numpy(np.bincount(edges.col) > 1)[products]
         titled = torch.tensor([bool(product.title) for product in graph.products])[products]
-        self.graph = dgl.heterograph(
+        self.graph = heterograph(
             {
                 ("query", "shares", "product"): (queries[shared], products[shared]),
                 ("query", "named_by", "product"): (queries[titled], products[titled]),

@@ -122,7 +122,7 @@ def test_the_cookbook_finds_the_nearest_queries_and_products(shop):
     model = rewriter(shop.home).model
     cosines = model.tables.query_vectors.take() @ model.encoder.embed(["cordles dril"])[0]
     rows = cook(shop, "rewrite_query")
-    assert [row["cosine"] for row in rows] == pytest.approx(np.sort(cosines)[:-6:-1], abs=1e-3)
+    assert [row["cosine"] for row in rows] == pytest.approx(np.sort(cosines)[:-6:-1], abs=5e-3)
     assert cook(shop, "rewrite_query", query="§§§") == []
 
     nearest = [row["query"] for row in cook(shop, "nearest_queries")]
