@@ -9,6 +9,7 @@ from rapidfuzz.distance import OSA
 from rapidfuzz.process import extractOne
 
 from .reader import Reader
+from .spelling import Spelling
 from .tokens import glued, tokens
 
 _MOST_UNKNOWN = 6  # words; a text with more is no query for this shop
@@ -16,6 +17,7 @@ _SURE_LENGTH = 5  # a shorter word is one slip from too many others
 _SURE_COUNT = 3
 _SMALL_SHOP = 2_000  # words; among so few, one slip is no coincidence
 _ALIKE = 0.75  # 1 - slips / letters
+_AS_IT_SOUNDS = re.compile(r"\b[a-z]+ite\b")
 
 
 class Mended(NamedTuple):
@@ -24,6 +26,27 @@ class Mended(NamedTuple):
 
 
 def mend(text: str, reader: Reader, is_query: Callable[[str], bool]) -> Mended:
+    """The text as it was probably meant. A known query is left as it is."""
+    if is_query(text):
+        return Mended(text, [])
+    text, unknown = _mend_unknown(text, reader, is_query)
+    return Mended(_mend_known(text, reader.spelling, is_query), unknown)
+
+
+def _mend_known(text: str, spelling: Spelling, is_query: Callable[[str], bool]) -> str:
+    """Words that the shop has seen can be wrong too: its shoppers' usual mistakes, and "lite"."""
+    plain = " ".join(spelling.mistakes.get(word, word) for word in text.split())
+    if plain != text and (is_query(plain) or not is_query(text)):
+        text = plain
+    for word in _AS_IT_SOUNDS.findall(text):
+        spelt = word.removesuffix("te") + "ght"
+        if spelling.counts.get(spelt, 0) > spelling.counts.get(word, 0) and not is_query(text):
+            respelt = _replaced(text, word, spelt)
+            text = next(filter(is_query, (respelt, respelt + "s")), text)
+    return text
+
+
+def _mend_unknown(text: str, reader: Reader, is_query: Callable[[str], bool]) -> Mended:
     """Put a known word for each unknown one that is a slip away; first, one that makes a query."""
     words = tokens(text)
     unknown = list(filterfalse(reader.knows, words))

@@ -96,3 +96,18 @@ def test_kinds_of_goods_stand_in_for_each_other_only_where_shoppers_agree():
         ("curtain rod", "rods for curtains"): None,
     }
     assert {pair: guards.objection(*pair) for pair in expected} == expected
+
+
+def test_a_mistake_that_the_log_has_seen_is_mended_too(guards):
+    known = {"dril", "cordless drill"}.__contains__
+    assert mend("cordles dril", guards.reader, known).text == "cordless drill"
+    assert mend("big dril", guards.reader, known).text == "big drill"
+    assert mend("dril", guards.reader, known).text == "dril"
+
+
+def test_lite_is_light_only_where_that_makes_a_known_query():
+    queries = ["vanity lights", "wall light", "light bulb", "9 lite door", "whight door", "white"]
+    reader = Guards.learn(SearchGraph.from_pairs([Pair(q, q, 1) for q in queries])).reader
+    typed = ["vanity lite", "lite door", "white door"]
+    mended = [mend(text, reader, queries.__contains__).text for text in typed]
+    assert mended == ["vanity lights", "lite door", "white door"]
