@@ -69,7 +69,7 @@ def _evaluation(workspace: Workspace) -> None:
         return markup.notice(f"No figures yet. Run `{workspace.home.command('evaluate attest')}`.")
     markup.note(
         f"Five rewrites each for {figures['held_out_queries']:,} queries that no method had seen, "
-        f"on {_when(figures['made'])}. With “vote”, a baseline also uses the graph."
+        f"on {_when(figures['evaluated'])}. With “vote”, a baseline also uses the graph."
     )
     measure = st.segmented_control(
         "Measure",
