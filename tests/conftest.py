@@ -1,4 +1,4 @@
-"""Fixtures: one real Neo4j for the whole run, emptied for each test that asks for it."""
+"""Fixtures: one real Neo4j for each worker, emptied for each test that asks for it."""
 
 import json
 import os
@@ -24,6 +24,13 @@ for name in ("URI", "USERNAME", "PASSWORD", "DATABASE"):
 os.environ.pop("NEARKIN_WORKSPACE", None)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A folder's tests share costly fixtures, so one worker runs them all."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The real data sets, which are not part of the project."""
@@ -34,10 +41,10 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    """With NEARKIN_TEST_SERVER=FOLDER, the server in FOLDER/neo4j is left running for next time."""
+def server(tmp_path_factory, worker_id):
+    """With NEARKIN_TEST_SERVER=FOLDER, a server in FOLDER is left running for next time."""
     kept = os.environ.get("NEARKIN_TEST_SERVER")
-    server = LocalServer(Path(kept or tmp_path_factory.mktemp("server")) / "neo4j")
+    server = LocalServer(Path(kept or tmp_path_factory.mktemp("server")) / worker_id)
     with pytest.MonkeyPatch.context() as patch:
         # On graphs this small, Java's optimising compiler takes more time than it saves.
         patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
