@@ -8,13 +8,14 @@ import subprocess
 import sys
 import threading
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import psutil
 
 from nearkin.app import Workspace
@@ -37,17 +38,22 @@ for day in (0, 1):
 class Stopwatch(Listener):
     """The time since the last report of progress goes to the stage that reports next."""
 
-    def __init__(self) -> None:
-        self.seconds: Counter[str] = Counter()
-        self._last = time.perf_counter()
+    def __init__(self, processes: list[psutil.Process]) -> None:
+        self.seconds: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))  # wall and CPU
+        self._processes = processes
+        self._last = self._now()
+
+    def _now(self) -> np.ndarray:
+        cpu = sum(sum(process.cpu_times()[:2]) for process in self._processes)
+        return np.array([time.perf_counter(), cpu])
 
     def advance(self, stage: str, done: int, total: int) -> None:
-        now = time.perf_counter()
+        now = self._now()
         self.seconds[stage] += now - self._last
         self._last = now
 
 
-def staged(title: str, workspace: Workspace, work: Callable[[], object]) -> float:
+def staged(title: str, workspace: Workspace, work: Callable[[], object]) -> None:
     """Prints the time of each stage, and the peak memory of this process and Neo4j together."""
     processes = [psutil.Process(), workspace.home.local_server.process()]
     peak, done = [0], threading.Event()
@@ -57,13 +63,14 @@ def staged(title: str, workspace: Workspace, work: Callable[[], object]) -> floa
             peak[0] = max(peak[0], sum(p.memory_info().rss for p in processes if p))
 
     threading.Thread(target=watch, daemon=True).start()
-    with listening(stopwatch := Stopwatch()):
-        seconds, _ = timed(work)
+    with listening(stopwatch := Stopwatch(processes)):
+        work()
+        stopwatch.advance("The rest", 1, 1)
     done.set()
-    rows = [[stage, f"{took:.0f}"] for stage, took in stopwatch.seconds.items() if took >= 1]
-    print_table([title, "Seconds"], [*rows, ["All", f"{seconds:.0f}"]])
+    seconds = {**stopwatch.seconds, "All": sum(stopwatch.seconds.values())}
+    rows = ([stage, *map(round, took)] for stage, took in seconds.items() if took[0] >= 1)
+    print_table([title, "Seconds", "CPU seconds, with Neo4j"], rows)
     print(f"Peak memory with Neo4j: {peak[0] / 1e9:.1f} GB\n", flush=True)
-    return seconds
 
 
 def cold_commands(workspace: Workspace, query: str) -> None:

@@ -76,8 +76,8 @@ def test_the_words_behind_a_bit_decide_it(index):
 
 def test_saved_and_loaded_it_answers_alike_and_refuses_another_model(index, tmp_path):
     index.encoder.save(tmp_path)
-    index.save(tmp_path)
-    encoder = Encoder.load(tmp_path)
+    encoder = Encoder.load(tmp_path)  # which takes its id from the folder's name
+    DocumentIndex(encoder, index.catalog).save(tmp_path)
     assert ask(DocumentIndex.load(tmp_path, encoder), "topic1x3") == ask(index, "topic1x3")
     encoder.facts["id"] = "another"
     with pytest.raises(NearkinError, match="another model"):
