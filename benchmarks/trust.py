@@ -10,27 +10,18 @@ from collections.abc import Iterator
 from string import ascii_lowercase
 
 from nearkin.graph.searches import SearchGraph
-from nearkin.ingest.products import read_products
-from nearkin.ingest.searches import read_logs
 from nearkin.models.attest.evaluation import Trial
 from nearkin.models.attest.guards.shop import Guards
 from nearkin.models.attest.reliability import reliability
 from nearkin.models.attest.rewriter import Rewriter
 from nearkin.models.attest.settings import Settings
 
-from .common import DATA, print_table
+from .attest_data import whole_log
+from .common import print_table
 
 STRINGS = 2_000
 FREQUENT = 500  # the busiest known queries
 TYPOS_EACH = 4
-
-
-def load(name: str) -> SearchGraph:
-    [(log, _)] = read_logs([DATA / name / "log.csv.xz"])
-    catalogue = DATA / name / "products.csv.xz"
-    return SearchGraph.from_pairs(
-        log.pairs, read_products(catalogue)[0] if catalogue.exists() else ()
-    )
 
 
 def gibberish_refused(rewriter: Rewriter, rng: random.Random) -> float:
@@ -106,7 +97,7 @@ def main() -> None:
     parser.add_argument("--sample", type=int, default=0, help="rewrites to print, for reading")
     asked = parser.parse_args()
     for name in asked.data:
-        trial = Trial(load(name), asked.seed)
+        trial = Trial(whole_log(name), asked.seed)
         model = Recipe(Settings(seed=asked.seed)).train(trial.known)
         report(name, Rewriter(model, Guards.learn(trial.known)), trial, asked.seed, asked.sample)
 

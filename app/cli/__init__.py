@@ -3,6 +3,7 @@
 import errno
 import sys
 from contextlib import closing
+from platform import python_version
 
 from ...graph.errors import NearkinError
 from ...graph.progress import listening
@@ -29,6 +30,11 @@ from .terminal import Terminal
 
 
 def main() -> None:
+    if not (found := python_version()).startswith("3.11."):  # uv ignores upper bounds on Python
+        _fail(
+            f"nearkin needs Python 3.11, and this is {found}. "
+            "Install it again with `uv tool install --python 3.11`."
+        )
     try:
         with closing(Terminal()) as terminal, listening(terminal):
             nearkin(prog_name="nearkin")

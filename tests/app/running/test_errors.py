@@ -4,6 +4,7 @@ import socket
 
 import pytest
 
+from nearkin.app import cli
 from nearkin.app.workflows.demo import demo_workspace
 
 
@@ -45,3 +46,9 @@ def test_the_demo_keeps_out_of_a_real_workspace_and_server(workspace, nearkin, w
     workspace.searches.ingest(write_log("a.csv", 3)[0])
     assert "must not mix" in nearkin.error("demo", "--workspace", workspace.folder)
     assert demo_workspace(tmp_path / "demo", "sample").status()["database"] == "none"
+
+
+def test_another_python_is_refused(monkeypatch):
+    monkeypatch.setattr(cli, "python_version", lambda: "3.12.1")
+    with pytest.raises(SystemExit, match=r"needs Python 3\.11, and this is 3\.12\.1"):
+        cli.main()
