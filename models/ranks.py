@@ -3,9 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import reduce
-from operator import add
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar, cast
 
 from ..graph.errors import NearkinError
 
@@ -54,7 +52,7 @@ class Rank(NamedTuple):
         return values
 
     def total(self, value: Number) -> Number:
-        return reduce(add, self.gather(value))
+        return cast(Number, sum(self.gather(value)))
 
 
 ALONE = Rank()

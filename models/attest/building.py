@@ -44,7 +44,7 @@ def tabulate(encoder: Encoder, graph: SearchGraph) -> Tables:
 
     top = strongest(graph.counts)
     breadth = np.diff(top.indptr)
-    by_product = (diags_array(breadth, dtype=np.float32) @ presence(top)).T.tocsr()
+    by_product = csr_array((diags_array(breadth, dtype=np.float32) @ presence(top)).T)
     broadest = strongest(by_product, QUERIES_A_PRODUCT)
     about_product = strongest(presence(by_product) @ in_query + in_title, TRIGRAMS_A_PRODUCT)
     is_rare = diags_array(frequency <= POSTINGS, dtype=np.float32)
