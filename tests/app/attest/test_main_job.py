@@ -80,12 +80,11 @@ def test_explain_shows_trigrams_and_products(shop, nearkin):
 
 
 def test_explain_follows_the_ranking_that_gave_the_answer(shop):
-    typo, meant = (
-        shop.explain(answer) for answer in shop.rewrite(["cordles dril", "cordless drill"])
-    )
-    common = typo["behind"].keys() & meant["behind"].keys()
-    assert common
-    assert all(typo["behind"][text] == meant["behind"][text] != [] for text in common)
+    [answer] = shop.rewrite(["cordles dril"])
+    behind = shop.explain(answer)["behind"]
+    assert behind["cordless drill"]
+    assert behind == shop.explain(answer._replace(query="cordless drill"), raw=True)["behind"]
+    assert behind != shop.explain(answer, raw=True)["behind"]
 
 
 def test_answering_needs_no_database_torch_or_dgl(shop):
