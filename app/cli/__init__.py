@@ -37,13 +37,29 @@ def main() -> None:
         )
     try:
         with closing(Terminal()) as terminal, listening(terminal):
-            nearkin(prog_name="nearkin")
+            _run()
     except NearkinError as error:
         _fail(str(error))
     except OSError as error:
         _fail(_explained(error))
     except MemoryError:
         _fail("The machine ran out of memory. Free some, or train on less (--min-count).")
+
+
+def _run() -> None:
+    try:
+        nearkin(prog_name="nearkin")
+    except Exception as error:
+        # Ctrl-C in the middle of a message can make the driver fail as it cleans up.
+        if _follows_interrupt(error):
+            sys.exit("Aborted!")
+        raise
+
+
+def _follows_interrupt(error: BaseException | None) -> bool:
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error is not None
 
 
 def _explained(error: OSError) -> str:

@@ -52,3 +52,15 @@ def test_another_python_is_refused(monkeypatch):
     monkeypatch.setattr(cli, "python_version", lambda: "3.12.1")
     with pytest.raises(SystemExit, match=r"needs Python 3\.11, and this is 3\.12\.1"):
         cli.main()
+
+
+def test_a_failure_while_cleaning_up_after_ctrl_c_is_just_an_abort(monkeypatch):
+    def interrupted(**_):
+        try:
+            raise KeyboardInterrupt
+        finally:
+            raise BufferError
+
+    monkeypatch.setattr(cli, "nearkin", interrupted)
+    with pytest.raises(SystemExit, match=r"^Aborted!$"):
+        cli.main()
