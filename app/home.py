@@ -46,6 +46,10 @@ class Home:
         """False for a new workspace, where a look at the graph would start Neo4j for nothing."""
         return bool(self.own_server) or self.local_server.password_file.exists()
 
+    def require_database(self) -> None:
+        if not self.has_database:
+            raise NearkinError("This workspace is empty. Load a log with `nearkin run LOG`.")
+
     def database(self, *, start: bool = True, adopt: bool = False) -> "Database":
         """The graph, ready for use. With `start`, the workspace's server is started if need be."""
         from ..graph.store import schema

@@ -19,8 +19,7 @@ def draw(workspace: Workspace) -> None:
         f"Ask the graph directly. A statement here may only read, for up to {SECONDS} seconds. "
         "Its answers have not been through the guards or review."
     )
-    if not workspace.home.has_database:
-        raise NearkinError("This workspace is empty. Load a log with `nearkin run LOG`.")
+    workspace.home.require_database()
     workspace.home.database(start=False)
     cookbook = recipes()
     names = sorted(cookbook, key=lambda name: name != "query_products")

@@ -5,7 +5,6 @@ from typing import Any
 
 import streamlit as st
 
-from ....graph.errors import NearkinError
 from ....graph.store.neighborhood import KEYS, LEARNED, WIDTHS, Neighborhood
 from ...workspace import Workspace
 from .. import markup, network
@@ -17,8 +16,7 @@ def draw(workspace: Workspace) -> None:
         "Solid lines are what the data shows; dashed ones are what the model has learned. "
         "Click a node to move there."
     )
-    if not workspace.home.has_database:
-        raise NearkinError("This workspace is empty. Load a log with `nearkin run LOG`.")
+    workspace.home.require_database()
     workspace.home.database(start=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         choice: dict[str, Any] = {"required": True, "bind": "query-params"}

@@ -26,8 +26,7 @@ def draw(workspace: Workspace) -> None:
         "Rules for the busiest of the rare queries. A decision changes nearkin's answers at once; "
         "only approved rules are exported to your search engine."
     )
-    if not workspace.home.has_database:
-        raise NearkinError("This workspace is empty. Load a log with `nearkin run LOG`.")
+    workspace.home.require_database()
     workspace.home.database(start=False)
     with st.container():
         jobs.report()

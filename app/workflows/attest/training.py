@@ -120,8 +120,7 @@ class Attest:
         return model
 
     def _graph(self, training: Training, rank: Rank = ALONE) -> SearchGraph:
-        if not self._home.has_database:
-            raise NearkinError("This workspace is empty. Load a log with `nearkin run LOG`.")
+        self._home.require_database()
         if rank.leads:
             word_lists(self._home)  # a fault in them should show before the training, not after
             sources.require_whole(self._home.database())
