@@ -45,8 +45,8 @@ class PlainAttention(nn.Module):
         logits = (vectors * self.attention).sum(dim=2).masked_fill(~present, -1e9)
         return (logits.softmax(dim=1)[:, :, None] * vectors).sum(dim=1)
 
-    def step(self, lessons: list[Lesson]) -> None:
-        [(bags, loss)] = lessons
+    def step(self, lesson: Lesson) -> None:
+        bags, loss = lesson
         ids = np.full((bags.size, POSITIONS), -1)
         ids[bags.owners, bags.positions] = bags.ids
         self.adam.zero_grad()
@@ -62,7 +62,7 @@ def epoch(graph: SearchGraph) -> Race:
     ours = Trainer(Attention(len(vocabulary), DIMENSIONS, settings.initial_scale), settings)
 
     def seconds(model: Trainer | PlainAttention) -> float:
-        return timed(lambda: [model.step([next(course)]) for _ in steps])[0]
+        return timed(lambda: [model.step(next(course)) for _ in steps])[0]
 
     theirs = PlainAttention(len(vocabulary))
     times = np.median([(seconds(ours), seconds(theirs)) for _ in range(3)], axis=0)

@@ -10,10 +10,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from nearkin.app import Workspace
+from nearkin.app import NearkinError, Workspace
 from nearkin.graph.local.server import LocalServer
 from nearkin.graph.store import publishing, schema
 from nearkin.graph.store.database import Database
+from nearkin.models.attest.pretrained import pretrained
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -38,6 +39,16 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the real data sets in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def minilm():
+    """The name of a small pretrained encoder, which is downloaded once."""
+    try:
+        pretrained(name := "sentence-transformers/all-MiniLM-L6-v2")
+    except NearkinError as error:
+        pytest.skip(str(error))
+    return name
 
 
 @pytest.fixture(scope="session")

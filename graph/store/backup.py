@@ -25,7 +25,7 @@ class Table(NamedTuple):
 # In the order of writing. The logs' records come first: with them, `reset` can clear the rest.
 TABLES = {
     "bookkeeping": Table(
-        "MATCH (n:Nearkin) WHERE NOT n:Model AND NOT n:Schema RETURN [labels(n), properties(n)]",
+        "MATCH (n:Nearkin) WHERE NOT n:Model|Schema|TeacherWord RETURN [labels(n), properties(n)]",
         "UNWIND $rows AS row CREATE (n:$(row[0])) SET n = row[1]",
     ),
     "versions": Table(

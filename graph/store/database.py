@@ -1,5 +1,6 @@
 """One open Neo4j database: reads, streams and batched writes, with errors in a user's words."""
 
+import logging
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -17,6 +18,9 @@ T = TypeVar("T")
 BATCH = 10_000
 ATTEMPTS = 4
 SECOND_WRITER = "Another program is writing the same data. Run the command again when it is done."
+
+# With no handler, Python prints the driver's remarks on a connection that Ctrl-C cut short.
+logging.getLogger("neo4j").addHandler(logging.NullHandler())
 
 
 class TooLargeError(NearkinError):

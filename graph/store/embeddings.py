@@ -1,4 +1,4 @@
-"""The query model in the graph: its table of trigrams, and a vector on each query and product."""
+"""The query model in the graph: its tables of tokens, and a vector on each query and product."""
 
 from collections.abc import Sequence
 from typing import LiteralString, NamedTuple
@@ -17,6 +17,8 @@ WITH t LIMIT $limit
 DETACH DELETE t
 RETURN count(*)
 """
+_DELETE_WORDS = "MATCH (w:Nearkin:TeacherWord) WITH w LIMIT $limit DETACH DELETE w RETURN count(*)"
+_WORDS = "UNWIND $rows AS row CREATE (:Nearkin:TeacherWord {text: row[0], vector: row[1]})"
 _TRIGRAMS = """
 UNWIND $rows AS row
 MERGE (t:Trigram {text: row[0]})
@@ -42,8 +44,9 @@ class Embedded(NamedTuple):
     unchanged: np.ndarray | None = None
 
 
-def delete_trigrams(database: Database) -> None:
+def delete_tokens(database: Database) -> None:
     database.repeat(_DELETE_TRIGRAMS)
+    database.repeat(_DELETE_WORDS)
 
 
 def write_trigrams(
@@ -53,8 +56,15 @@ def write_trigrams(
         rows = zip(texts[part], vectors[part].tolist(), logits[part].tolist(), strict=True)
         database.write(_TRIGRAMS, rows=list(map(list, rows)))
 
-    delete_trigrams(database)
     database.in_batches("Publishing trigrams", range(len(texts)), write, 2_000)
+
+
+def write_words(database: Database, texts: Sequence[str], vectors: np.ndarray) -> None:
+    def write(part: slice) -> None:
+        rows = zip(texts[part], vectors[part].tolist(), strict=True)
+        database.write(_WORDS, rows=list(map(list, rows)))
+
+    database.in_batches("Publishing the teacher's words", range(len(texts)), write, 2_000)
 
 
 def write_vectors(database: Database, nodes: Nodes, embedded: Embedded) -> None:

@@ -21,4 +21,4 @@ def forget(database: Database, texts: Collection[str]) -> None:
 def forget_query_model(database: Database) -> None:
     """For when no query is left to rebuild it from: its trigrams would spell the last ones out."""
     database.write(_DELETE_MODEL)
-    embeddings.delete_trigrams(database)
+    embeddings.delete_tokens(database)

@@ -17,6 +17,7 @@ _UNIQUE: dict[LiteralString, tuple[LiteralString, LiteralString]] = {
     "nearkin_query": ("Query", "text"),
     "nearkin_product": ("Product", "id"),
     "nearkin_trigram": ("Trigram", "text"),
+    "nearkin_word": ("TeacherWord", "text"),
     "nearkin_document": ("Document", "id"),
     "nearkin_source": ("LogSource", "id"),
     "nearkin_batch": ("LogBatch", "key"),

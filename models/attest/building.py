@@ -76,19 +76,23 @@ def _vectors(
     """
     said = np.empty((queries.size, encoder.dimensions), np.float32)
     for rows in track(_blocks(queries.size), "Embedding the known queries"):
-        said[rows] = encoder.pool(queries.take(rows))
+        said[rows] = _embedded(encoder, graph.queries, queries, rows)
 
     counts = graph.counts.astype(np.float32)
     by_product, products = counts.T.tocsr(), []
     context = np.empty((titles.size, encoder.dimensions), np.float32)
     for rows in _blocks(titles.size):
-        named, asked = encoder.pool(titles.take(rows)), unit(by_product[rows] @ said)
+        named, asked = _embedded(encoder, graph.titles, titles, rows), unit(by_product[rows] @ said)
         context[rows] = named + NEIGHBOURS_WEIGHT * asked
         products.append(Vectors.of(unit(named + asked)))
 
     shares = diags_array(1 / counts.sum(axis=1)) @ counts
     stored = [Vectors.of(unit(said[rows] + shares[rows] @ context)) for rows in _blocks(len(said))]
     return Vectors.joined(stored), Vectors.joined(products)
+
+
+def _embedded(encoder: Encoder, texts: list[str], bags: Bags, rows: np.ndarray) -> np.ndarray:
+    return encoder.embed([texts[row] for row in rows.tolist()], bags.take(rows))
 
 
 def _blocks(size: int) -> list[np.ndarray]:

@@ -1,8 +1,11 @@
 """The trained encoder: a table of trigrams, and the weighted mean over it (section 2.2).
 
 weight_i = softmax_i(W_i . v_i)        query = sum_i weight_i v_i
+
+A word of the glossary joins that mean as one more token, with a logit of 0.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +14,7 @@ from typing import Self
 import numpy as np
 
 from .. import storage
+from .glossary import NO_GLOSSARY, Glossary
 from .trigrams import Bags, Vocabulary
 
 
@@ -20,6 +24,7 @@ class Encoder:
     vectors: np.ndarray  # v: trigrams x dimensions
     attention: np.ndarray  # W: positions x dimensions
     effort: np.ndarray  # per trigram, the optimiser's sum of squared gradients, for training on
+    glossary: Glossary = NO_GLOSSARY
 
     @property
     def dimensions(self) -> int:
@@ -30,34 +35,48 @@ class Encoder:
         """trigrams x positions"""
         return self.vectors @ self.attention.T
 
+    def scores(self, bags: Bags) -> np.ndarray:
+        """Each trigram's attention, before the softmax divides it by its text's total."""
+        return np.exp(self.logits[bags.ids, bags.positions], dtype=np.float64)
+
     def weights(self, bags: Bags) -> np.ndarray:
         """Each trigram's attention. Those of one text add up to 1."""
-        owners = bags.owners
-        scores = np.exp(self.logits[bags.ids, bags.positions], dtype=np.float64)
+        owners, scores = bags.owners, self.scores(bags)
         return (scores / np.bincount(owners, scores)[owners]).astype(np.float32)
 
-    def pool(self, bags: Bags) -> np.ndarray:
-        """Unit vectors, texts x dimensions. A text with no known trigram gets zeros."""
-        weights = self.weights(bags)
+    def embed(self, texts: Sequence[str], bags: Bags | None = None) -> np.ndarray:
+        """Unit vectors of texts in normal form; zeros where nothing in a text is known.
+
+        A caller that has the texts' `bags` saves cutting them again.
+        """
+        bags = self.vocabulary.bags(texts) if bags is None else bags
+        scores = self.scores(bags).astype(np.float32)
         if bags.size == 1:  # building a sparse matrix would take longer than the sum
-            return unit(weights[None] @ self.vectors[bags.ids])
-        from scipy.sparse import csr_array
+            sums = scores[None] @ self.vectors[bags.ids]
+        else:
+            from scipy.sparse import csr_array
 
-        shape = bags.size, len(self.vocabulary)
-        return unit(csr_array((weights, bags.ids, bags.offsets), shape) @ self.vectors)
+            shape = bags.size, len(self.vocabulary)
+            sums = csr_array((scores, bags.ids, bags.offsets), shape) @ self.vectors
+        if self.glossary.words and bags.size:
+            sums[:, -self.glossary.dimensions :] += self.glossary.sums(texts)
+        return unit(sums)
 
-    def embed(self, texts: list[str]) -> np.ndarray:
-        """`texts` are in normal form."""
-        return self.pool(self.vocabulary.bags(texts))
+    def untaught(self) -> "Encoder":
+        """Without the teacher's dimensions."""
+        own = slice(self.dimensions - self.glossary.dimensions)
+        return Encoder(self.vocabulary, self.vectors[:, own], self.attention[:, own], self.effort)
 
     def save(self, folder: Path) -> None:
-        tables = {"vectors": self.vectors, "attention": self.attention, "effort": self.effort}
-        storage.save(folder, "encoder", {"keys": self.vocabulary.keys, **tables})
+        arrays = {"vectors": self.vectors, "attention": self.attention, "effort": self.effort}
+        arrays |= {"keys": self.vocabulary.keys, "word_vectors": self.glossary.vectors}
+        storage.save(folder, "encoder", arrays, words=self.glossary.words)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        arrays, _ = storage.load(folder, "encoder")
-        return cls(Vocabulary(arrays.pop("keys")), **arrays)
+        arrays, facts = storage.load(folder, "encoder")
+        glossary = Glossary(facts["words"], arrays.pop("word_vectors"))
+        return cls(Vocabulary(arrays.pop("keys")), **arrays, glossary=glossary)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

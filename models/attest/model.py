@@ -69,12 +69,13 @@ class Model:
         for start in range(0, len(queries), CHUNK):
             texts = queries[start : start + CHUNK]
             bags = self.encoder.vocabulary.bags(texts)
-            vectors = self.encoder.pool(bags)
+            vectors = self.encoder.embed(texts, bags)
             nearest, offsets = self.index.search(vectors), bags.offsets.tolist()
+            is_near = (vectors.any(axis=1) & (nearest[:, 0] >= 0)).tolist()
             for n, text in enumerate(texts):
                 trigrams = bags.ids[offsets[n] : offsets[n + 1]]
                 unknown = len(padded(text)) - 2 - len(trigrams)
-                near = nearest[n] if len(trigrams) and nearest[n, 0] >= 0 else self._busiest
+                near = nearest[n] if is_near[n] else self._busiest
                 yield self._loop(gather)(self.tables, trigrams, unknown, vectors[n], near)
 
     def warm_up(self) -> None:

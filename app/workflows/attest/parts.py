@@ -7,9 +7,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-from scipy.sparse import csr_array
-
 from ....graph.errors import NearkinError
 from ....graph.searches import Product, SearchGraph
 from ....graph.store import rules
@@ -63,8 +60,6 @@ def _known_graph(model: Model, catalogue: Sequence[Product]) -> SearchGraph:
     described = {product.id: product for product in catalogue}
     products = [described.pop(id, None) or Product(id) for id in model.products]
     products += [described[id] for id in sorted(described)]
-    tables = model.tables
-    starts, columns = tables.query_products
-    events = (tables.query_shares * tables.query_events.repeat(np.diff(starts))).round()
-    counts = csr_array((events, columns, starts), shape=(len(model.queries), len(products)))
+    counts = model.tables.events()
+    counts.resize(len(model.queries), len(products))
     return SearchGraph(model.queries, products, counts)

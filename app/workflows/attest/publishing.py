@@ -7,6 +7,8 @@ import numpy as np
 
 from ....graph.errors import NearkinError
 from ....graph.store import embeddings, publishing
+from ....graph.store.database import Database
+from ....models.attest.encoder import Encoder
 from ....models.attest.model import Model
 from ....models.attest.tables import Vectors, rows_in
 from ...home import Home
@@ -20,9 +22,7 @@ def publish(home: Home, folder: Path, model: Model) -> None:
     before = _published_model(home)
     facts = {"dimensions": encoder.dimensions}
     with publishing.publishing(database, KIND, folder.name, **facts):
-        embeddings.write_trigrams(
-            database, encoder.vocabulary.texts, encoder.vectors, encoder.logits
-        )
+        _write_tokens(database, encoder)
         for nodes in (embeddings.QUERIES, embeddings.PRODUCTS):
             keys, vectors = _side(model, nodes)
             unchanged = before and _unchanged(keys, vectors, *_side(before, nodes))
@@ -32,6 +32,16 @@ def publish(home: Home, folder: Path, model: Model) -> None:
             publishing.start_index(database, nodes.vectors, encoder.dimensions)
         for nodes in (embeddings.QUERIES, embeddings.PRODUCTS):
             publishing.await_index(database, nodes.vectors)
+
+
+def _write_tokens(database: Database, encoder: Encoder) -> None:
+    glossary = encoder.glossary
+    in_front = encoder.dimensions - glossary.dimensions
+    embeddings.delete_tokens(database)
+    embeddings.write_trigrams(database, encoder.vocabulary.texts, encoder.vectors, encoder.logits)
+    embeddings.write_words(
+        database, glossary.words, np.pad(glossary.vectors, [(0, 0), (in_front, 0)])
+    )
 
 
 def _published_model(home: Home) -> Model | None:

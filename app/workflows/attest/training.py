@@ -45,7 +45,7 @@ class Attest:
         """
         rank = Rank.current()
         with self._home.locked() if rank.leads else nullcontext():
-            before = self._model_to_update() if update else None
+            before = self._model_to_update(training) if update else None
             with rank.joined():
                 share, recipe = self._graph(training, rank), _recipe(training, rank)
                 encoders = recipe.encoders(share, before)
@@ -112,8 +112,13 @@ class Attest:
         answers = rewriter.rewrite([rewriter.model.queries[row] for row in rare[: 10 * count]], 3)
         return [answer for answer in answers if answer.rewrites][:count]
 
-    def _model_to_update(self) -> Model | None:
+    def _model_to_update(self, training: Training) -> Model | None:
         model = Model.load(serving.model_folder(self._home))
+        if (teacher := model.facts["training"]["teacher"]) != training.teacher:
+            had = f"--teacher {teacher}" if teacher else "no --teacher"
+            raise NearkinError(
+                f"The served model was trained with {had}. Give the same, or leave out --update."
+            )
         if not model.facts["validation_queries"]:
             say("The served model has no fitted ranker, so training starts afresh.")
             return None

@@ -11,10 +11,17 @@ WITH modelId, dimensions,
        ELSE c END) AS spaced
 WITH modelId, dimensions,
      reduce(s = ' ', word IN [w IN split(spaced, ' ') WHERE w <> ''] | s + word + ' ') AS line
-// Attention: a softmax over the known trigrams. Late positions share the last logit.
-UNWIND range(0, size(line) - 3) AS i
-MATCH (t:Trigram {text: substring(line, i, 3)})
-WITH modelId, dimensions, t.vector AS vector, exp(coalesce(t.logits[i], t.logits[-1])) AS weight
+CALL (line) {
+  // Attention: a softmax over the known trigrams. Late positions share the last logit.
+  UNWIND range(0, size(line) - 3) AS i
+  MATCH (t:Trigram {text: substring(line, i, 3)})
+  RETURN t.vector AS vector, exp(coalesce(t.logits[i], t.logits[-1])) AS weight
+  UNION ALL
+  // Only a model trained with --teacher has words.
+  UNWIND split(line, ' ') AS word
+  MATCH (w:TeacherWord {text: word})
+  RETURN w.vector AS vector, 1.0 AS weight
+}
 WITH modelId, dimensions, collect([weight, vector]) AS parts, sum(weight) AS total
 WITH modelId, [d IN range(0, dimensions - 1) |
                reduce(x = 0.0, part IN parts | x + part[0] * part[1][d]) / total] AS embedding

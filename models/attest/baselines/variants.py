@@ -48,7 +48,7 @@ def _variant(
     rng, vocabulary = seed_everything(settings.seed), tokens(known.queries)
     dimensions = settings.dimensions_for(len(known.queries))
     trainer = Trainer(network(len(vocabulary), dimensions, settings.initial_scale), settings)
-    learner = Learner(vocabulary, trainer, settings, lambda courses: [course(courses)], rng)
+    learner = Learner(vocabulary, trainer, settings, course, rng)
     held = Folds.suiting(len(known.queries), settings.seed).members(known)[0]
     learner.catch_up(known, held, learner.learn(split(known, held)))
     return Neighbours.by_cosine(learner.embed(queries), learner.embed(known.queries))

@@ -1,5 +1,6 @@
 """The paper's claims, measured on a trained model. It samples, so any log takes seconds."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,8 @@ PMI_QUERIES = 1_500  # the busiest, whose PMI is best known
 
 def analyze(model: Model, seed: int = 0) -> dict[str, Any]:
     """docs/theory.md describes the figures."""
-    rng, events = np.random.default_rng(seed), _events(model)
+    model = replace(model, encoder=model.encoder.untaught())  # the claims are about trigrams
+    rng, events = np.random.default_rng(seed), model.tables.events()
     shared = events @ (np.bincount(events.indices, minlength=len(model.products)) > 1)
     connected = rng.permutation(np.flatnonzero(shared))
     bags, products = _sample(model, events, connected[:SAMPLE], rng)
@@ -54,16 +56,9 @@ def influence(encoder: Encoder, query: str) -> list[float]:
     """
     text = normal_form(query)[:MAX_QUERY_LENGTH]
     bags = encoder.vocabulary.bags([text])
-    parts = encoder.weights(bags) * (encoder.vectors[bags.ids] @ encoder.pool(bags)[0])
+    parts = encoder.weights(bags) * (encoder.vectors[bags.ids] @ encoder.embed([text])[0])
     shares = iter((parts / parts.sum()).tolist())
     return [0 if weight is None else next(shares) for _, weight in attention(encoder, query)]
-
-
-def _events(model: Model) -> csr_array:
-    """queries x products, for each query's top products."""
-    starts, products = model.tables.query_products
-    counts = model.tables.query_shares * model.tables.query_events.repeat(np.diff(starts))
-    return csr_array((counts, products, starts), (len(model.queries), len(model.products)))
 
 
 def _sample(

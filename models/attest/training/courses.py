@@ -67,10 +67,10 @@ class Courses:
             texts = self.queries.take(np.concatenate([anchors, positives, negatives]))
             yield Lesson(self._noisy(texts), partial(self._sigmoid_loss, true))
 
-    def matching(self, texts: Bags, targets: np.ndarray, weight: float = 1) -> Course:
+    def matching(self, texts: Bags, targets: np.ndarray) -> Course:
         while True:
             rows = self._rng.integers(texts.size, size=self.batch)
-            yield Lesson(texts.take(rows), lambda z, r=rows: weight * matching_loss(z, targets[r]))
+            yield Lesson(texts.take(rows), partial(matching_loss, targets=targets[rows]))
 
     def _softmax_loss(
         self, related: np.ndarray, named: np.ndarray, owned: np.ndarray, vectors: Tensor

@@ -33,7 +33,7 @@ class Learner:
     tokens: Tokens
     trainer: Trainer
     settings: Settings
-    syllabus: Callable[[Courses], list[Course]]
+    course: Callable[[Courses], Course]
     rng: np.random.Generator
     rank: Rank = ALONE
 
@@ -46,11 +46,11 @@ class Learner:
             np.ceil(min(self.settings.max_epochs * epoch, self.settings.max_steps) / steps)
         )
         score = self._validation(data, courses)
-        return self.trainer.run_while_improving(self.syllabus(courses), score, steps, rounds)
+        return self.trainer.run_while_improving(self.course(courses), score, steps, rounds)
 
     def learn_for(self, steps: int, graph: SearchGraph, fresh: np.ndarray | None = None) -> None:
         courses = self._courses(graph, fresh)
-        self.trainer.run(self.syllabus(courses), range(steps), "Training the encoder", steps)
+        self.trainer.run(self.course(courses), range(steps), "Training the encoder", steps)
 
     def catch_up(self, graph: SearchGraph, fresh: np.ndarray, steps: int) -> None:
         """Give the queries marked `fresh` about the training that the others had in `steps`.

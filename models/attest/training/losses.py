@@ -32,6 +32,6 @@ def sigmoid_loss(anchors: Tensor, positives: Tensor, negatives: Tensor, true: np
 
 
 def matching_loss(vectors: Tensor, targets: np.ndarray) -> Tensor:
-    """1 - cosine to given vectors: a graph's embeddings, or a teacher's."""
+    """1 - cosine to given vectors, such as a graph's embeddings."""
     wanted = torch.as_tensor(targets, device=vectors.device)
     return 1 - functional.cosine_similarity(vectors, wanted).mean()

@@ -30,7 +30,7 @@ from .courses import Courses
 from .learner import Learner, seed_everything
 from .network import Attention
 from .teacher import Teacher
-from .trainer import Course, Trainer
+from .trainer import Trainer
 from .updating import updated
 
 FEWEST_ANSWERABLE = 20  # validation queries
@@ -63,7 +63,8 @@ class Recipe:
         )
         if before:
             fresh, steps = rows_in(before.queries, share.queries) < 0, before.facts["steps"]
-            return Encoders(self._continued(before.encoder, share, fresh, steps), [], folds, steps)
+            final = self._continued(before.encoder.untaught(), share, fresh, steps)
+            return Encoders(final, [], folds, steps)
         splits = folds.splits(share)
         if self.rank.total(int(splits[0].answerable.sum())) < FEWEST_ANSWERABLE:
             say("Too few queries share products to validate on, so confidences are only a guess.")
@@ -83,12 +84,14 @@ class Recipe:
     def assemble(
         self, graph: SearchGraph, encoders: Encoders, before: Model | None = None
     ) -> Model:
+        final = self._taught(encoders.final, graph)
         if before:
-            return updated(before, encoders.final, graph)
+            return updated(before, final, graph)
         examples = []
         for encoder, data in zip(encoders.by_fold, encoders.folds.splits(graph), strict=False):
-            examples += ranker.examples(build(encoder, data.known), data.held_out)
-        model = build(encoders.final, graph, ranker.fit(examples, self._rng) if examples else None)
+            unseeing = build(self._taught(encoder, data.known), data.known)
+            examples += ranker.examples(unseeing, data.held_out)
+        model = build(final, graph, ranker.fit(examples, self._rng) if examples else None)
         model.facts = {
             "settings": asdict(self.settings),
             "steps": encoders.steps,
@@ -111,8 +114,7 @@ class Recipe:
     def _learner(
         self, graph: SearchGraph, dimensions: int, start: Encoder | None = None
     ) -> Learner:
-        taught = self._teacher.words if self._teacher else []
-        keys = self.rank.gather(Vocabulary.of([*graph.queries, *graph.titles, *taught]).keys)
+        keys = self.rank.gather(Vocabulary.of([*graph.queries, *graph.titles]).keys)
         keys += [start.vocabulary.keys] if start else []
         vocabulary = Vocabulary(np.unique(np.concatenate(keys)))
         network = Attention(len(vocabulary), dimensions, self.settings.initial_scale)
@@ -123,7 +125,7 @@ class Recipe:
                 network.table.weight[rows] = trainer.effort.new_tensor(start.vectors)
                 network.attention[:] = trainer.effort.new_tensor(start.attention)
                 trainer.effort[rows] = trainer.effort.new_tensor(start.effort)
-        return Learner(vocabulary, trainer, self.settings, self._syllabus, self._rng, self.rank)
+        return Learner(vocabulary, trainer, self.settings, Courses.softmax, self._rng, self.rank)
 
     def _distinct(self, queries: list[str]) -> int:
         """Over all ranks: shares are by product, so one query can be in several."""
@@ -131,8 +133,8 @@ class Recipe:
             return len(queries)
         return len(np.unique(np.concatenate(self.rank.gather(lots(queries, "count")))))
 
-    def _syllabus(self, courses: Courses) -> list[Course]:
-        return [courses.softmax(), *([self._teacher.course(courses)] if self._teacher else [])]
+    def _taught(self, encoder: Encoder, graph: SearchGraph) -> Encoder:
+        return self._teacher.teach(encoder, graph) if self._teacher else encoder
 
 
 def _encoder(learner: Learner) -> Encoder:

@@ -1,6 +1,6 @@
 """The one training loop. Models differ in their network and in the lessons that they are given."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from typing import NamedTuple
 
@@ -40,29 +40,27 @@ class Trainer:
         dense = [p for p in network.parameters() if p is not network.table.weight]
         self._adam = torch.optim.Adam([{"params": dense}], settings.dense_learning_rate)
 
-    def step(self, lessons: Sequence[Lesson]) -> float:
-        vectors = self._forward(Bags.joined([lesson.texts for lesson in lessons]))
-        parts = vectors.split([lesson.texts.size for lesson in lessons])
-        loss = torch.stack([one.loss(part) for one, part in zip(lessons, parts, strict=True)]).sum()
+    def step(self, lesson: Lesson) -> float:
+        loss = lesson.loss(self._forward(lesson.texts))
         self.network.zero_grad()
         loss.backward()
         self._adam.step()
         self._move_rows()
         return loss.item()
 
-    def run(self, courses: Sequence[Course], steps: range, stage: str, total: int) -> None:
+    def run(self, course: Course, steps: range, stage: str, total: int) -> None:
         for step in steps:
-            self.step([next(course) for course in courses])
+            self.step(next(course))
             advance(stage, step + 1, total)
 
     def run_while_improving(
-        self, courses: Sequence[Course], score: Callable[[], float], steps: int, rounds: int
+        self, course: Course, score: Callable[[], float], steps: int, rounds: int
     ) -> int:
         """Train in rounds of `steps`; keep the last state that scored well; return its steps."""
         stage, total = "Training the encoder", steps * rounds
         best, best_steps, kept, stale = -1.0, 0, None, 0
         for start in range(0, total, steps):
-            self.run(courses, range(start, start + steps), stage, total)
+            self.run(course, range(start, start + steps), stage, total)
             now = score()
             stale = 0 if now > best * WORTH_A_ROUND else stale + 1
             best = max(best, now)

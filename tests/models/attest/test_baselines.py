@@ -26,9 +26,9 @@ def test_trigram_hash_is_bray_curtis_on_300_buckets(shop_trial, quick):
 
 
 @pytest.mark.parametrize("name", BASELINES)
-def test_every_baseline_is_far_above_chance(name, shop_trial, quick):
-    if needed := BASELINES[name].needs:
-        pytest.importorskip(needed)
+def test_every_baseline_is_far_above_chance(name, shop_trial, quick, request):
+    if name == "minilm":
+        request.getfixturevalue("minilm")
     plain, voted = compare(shop_trial, [name], quick, None)["methods"]
     assert (plain["vote"], voted["vote"]) == (False, True)
     assert min(plain["f1"]["value"], voted["f1"]["value"]) > 20  # chance is about 1

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from nearkin.graph.text import normal_form
 from nearkin.models.attest.encoder import Encoder
+from nearkin.models.attest.glossary import Glossary
 from nearkin.models.attest.training.network import Attention
 from nearkin.models.attest.trigrams import POSITIONS, Vocabulary, trigrams
 
@@ -53,6 +54,20 @@ def test_embeddings_match_a_plain_loop_alone_and_in_a_batch(encoder):
     expected = np.stack([by_the_paper(encoder, text) for text in texts])
     np.testing.assert_allclose(encoder.embed(texts), expected, atol=1e-5)
     np.testing.assert_allclose(encoder.embed(texts[:1]), expected[:1], atol=1e-5)
+
+
+def test_a_word_of_the_glossary_is_one_more_token_with_a_logit_of_zero(encoder):
+    glossary = Glossary(["mug", "zzz"], np.float32([[1, 2, 3], [4, 0, 3]]))
+    table = dict(zip(encoder.vocabulary.texts, encoder.vectors, strict=True))
+    parts = [
+        np.exp(encoder.attention[i] @ table[t]) * table[t] for i, t in enumerate(trigrams("mug"))
+    ]
+    mug = sum(parts) + np.pad([1, 2, 3], (5, 0))
+    np.testing.assert_allclose(
+        replace(encoder, glossary=glossary).embed(["mug", "zzz", "drill"]),
+        [mug / np.linalg.norm(mug), np.pad([0.8, 0, 0.6], (5, 0)), by_the_paper(encoder, "drill")],
+        atol=1e-5,
+    )
 
 
 def test_the_network_that_trains_is_the_encoder_that_answers(encoder):

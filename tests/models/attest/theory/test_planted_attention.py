@@ -56,7 +56,7 @@ def test_attention_recovers_the_planted_blue_weights(alpha, beta):
     pairs = [Pair(query, id, 1) for query, id in searches if len(query.split()) == LENGTH]
     rng, network = seed_everything(0), Attention(300, 16, SETTINGS.initial_scale)
     courses = Courses(SearchGraph.from_pairs(pairs), Words(simulator.words), SETTINGS, 16, rng)
-    Trainer(network, SETTINGS).run([courses.softmax()], range(450), "", 450)
+    Trainer(network, SETTINGS).run(courses.softmax(), range(450), "", 450)
 
     logits = (network.table.weight @ network.attention.T).numpy(force=True)
     scores = np.exp(logits[courses.queries.ids, courses.queries.positions]).reshape(-1, LENGTH)

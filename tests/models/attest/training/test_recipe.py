@@ -3,15 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from nearkin.graph.errors import NearkinError
 from nearkin.graph.searches import Pair, SearchGraph
 from nearkin.models.attest.comparison import compare
 from nearkin.models.attest.settings import Settings
 from nearkin.models.attest.splits import Folds
 from nearkin.models.attest.tables import rows_in
 from nearkin.models.attest.training.recipe import Recipe
-
-TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def graph_of(products):
@@ -98,21 +95,3 @@ def test_an_update_learns_new_queries_and_keeps_most_vectors(shop_trial, shop_mo
     assert f1(shop_trial, model) > f1(shop_trial, shop_model) - 3
     codes = model.tables.query_vectors.codes[rows_in(model.queries, older.queries)]
     assert (codes == older.tables.query_vectors.codes).all(axis=1).mean() > 0.7
-
-
-def test_a_teacher_lends_meaning_to_words_that_the_log_lacks(monkeypatch):
-    pytest.importorskip("sentence_transformers")
-    from nearkin.models.attest.pretrained import Pretrained
-
-    unseen = {"couch": "seat", "puppy": "pet", "bicycle": "ride", "violin": "music"}
-    products = {"seat": ["sofa"], "pet": ["dog"], "ride": ["bike"], "music": ["cello"]}
-    # A few words in place of the teacher's 21,000, which would take a minute to embed.
-    monkeypatch.setattr(Pretrained, "words", [*unseen, "table", "river", "money", "winter"])
-    model = Recipe(Settings(teacher=TEACHER)).train(graph_of(products))
-    assert {word: likeliest_product(model, word) for word in unseen} == unseen
-
-
-def test_a_teacher_that_is_not_there_is_named(tmp_path):
-    pytest.importorskip("sentence_transformers")
-    with pytest.raises(NearkinError, match="Could not load the model"):
-        Recipe(Settings(teacher=str(tmp_path / "missing")))

@@ -42,7 +42,7 @@ def lessons(vocabulary):
 def test_rows_move_by_adagrad_and_unused_rows_stay():
     vocabulary = Vocabulary.of(["ab", "cd"])
     trainer = Trainer(Network(4, 3, scale=0), Settings(learning_rate=0.5))
-    trainer.run([lessons(vocabulary)], range(2), "", 2)
+    trainer.run(lessons(vocabulary), range(2), "", 2)
     table = dict(zip(vocabulary.texts, trainer.network.table.weight[:, 0].tolist(), strict=True))
     moved = -0.5 * (1 + 2**-0.5)
     assert table == pytest.approx({" ab": moved, "ab ": moved, " cd": 0, "cd ": 0})
@@ -56,7 +56,7 @@ def test_training_stops_when_validation_does_and_keeps_the_best_state():
         states.append(trainer.network.table.weight.clone())
         return [1, 3, 2, *[1] * 20][len(states) - 1]
 
-    assert trainer.run_while_improving([lessons(vocabulary)], score, steps=5, rounds=20) == 10
+    assert trainer.run_while_improving(lessons(vocabulary), score, steps=5, rounds=20) == 10
     assert len(states) == 2 + PATIENCE
     assert torch.equal(trainer.network.table.weight, states[1])
 
@@ -68,7 +68,7 @@ def test_steps_on_the_chosen_device_pair_up_planted_texts():
     trainer = Trainer(Attention(len(vocabulary), 16, scale=0.02), Settings(device="auto"))
     unrelated = np.empty((2, 0), np.int64)
     lesson = Lesson(vocabulary.bags(texts), lambda z: softmax_loss(z[:3], z[3:], unrelated, 0.1))
-    losses = [trainer.step([lesson]) for _ in range(20)]
+    losses = [trainer.step(lesson) for _ in range(20)]
     vectors = trainer.embed(lesson.texts)
     assert losses[-1] < losses[0] / 10
     assert (vectors[:3] @ vectors[3:].T).argmax(axis=1).tolist() == [0, 1, 2]
