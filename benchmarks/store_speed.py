@@ -1,23 +1,25 @@
 """Loading and streaming the search graph, beside the usual Cypher for each.
 
-    python -m benchmarks.store_speed [--scale 1] [--cpu]
+    python -m benchmarks.store_speed [--scale 1]
 
 The log is generated; scale 1 has about a million edges. Each side gets a new Neo4j of its own,
 with the same settings and constraints, and both must end with the same graph.
 """
 
 import argparse
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
+from uuid import uuid4
 
 import numpy as np
 from scipy.sparse import coo_array
 
-from benchmarks.common import Race, print_races
+from benchmarks.common import Race, print_races, timed
 from benchmarks.large_log import large_log
 from nearkin.graph.local.server import LocalServer
 from nearkin.graph.searches import Log, Pair
@@ -32,6 +34,7 @@ MERGE (q)-[e:LED_TO]->(p)
 SET e.count = coalesce(e.count, 0) + row[2], q.count = coalesce(q.count, 0) + row[2]
 """
 _ROW_PER_EDGE = "MATCH (q:Query)-[e:LED_TO]->(p:Product) RETURN q.text, p.id, e.count"
+_DAYS = 5  # the median counts
 _STREAMS = 3  # the best counts, as the first also waits for Java's compiler
 
 
@@ -40,26 +43,25 @@ class Side(NamedTuple):
     stream: Callable[[Database], coo_array]
 
 
-def races(scale: float = 1, cpu: bool = False) -> list[Race]:
-    """With `cpu`, the clock is the CPU time of client and server, which suits a busy machine."""
-    logs = large_log(scale).pairs, large_log(scale, day=1).pairs
-    ours, our_graph = _run(Side(_load, _stream), logs, cpu)
-    theirs, their_graph = _run(Side(_merge, _stream_rows), logs, cpu)
+def races(scale: float = 1) -> list[Race]:
+    logs = [large_log(scale, day=day).pairs for day in range(1 + _DAYS)]
+    ours, our_graph = _run(Side(_load, _stream), logs)
+    theirs, their_graph = _run(Side(_merge, _stream_rows), logs)
     if our_graph != their_graph:
         raise SystemExit(f"The graphs differ: {our_graph} and {their_graph}.")
-    merges, clock = "UNWIND with three MERGEs", "; CPU time" if cpu else ""
+    merges = "UNWIND with three MERGEs"
     rows = [
         ("First load", merges, len(logs[0])),
         ("Adding a day's log", merges, len(logs[1])),
         ("Streaming into DGL", "a Cypher row per edge", our_graph["edges"]),
     ]
     return [
-        Race(work, rival, our, their, f"{edges:,} generated edges{clock}")
+        Race(work, rival, our, their, f"{edges:,} generated edges")
         for (work, rival, edges), our, their in zip(rows, ours, theirs, strict=True)
     ]
 
 
-def _run(side: Side, logs: Sequence[Sequence[Pair]], cpu: bool) -> tuple[list[float], dict]:
+def _run(side: Side, logs: Sequence[Sequence[Pair]]) -> tuple[list[float], dict]:
     import nearkin.models  # noqa: F401, I001  (it chooses torch for DGL)
     import dgl
 
@@ -70,20 +72,9 @@ def _run(side: Side, logs: Sequence[Sequence[Pair]], cpu: bool) -> tuple[list[fl
     with _new_server() as server, closing(Database(server.connection())) as database:
         schema.prepare(database)
 
-        def clock() -> float:
-            java = sum(server.process().cpu_times()[:2])
-            return time.process_time() + java if cpu else time.perf_counter()
-
-        seconds = []
-        for pairs in logs:
-            start = clock()
-            side.load(database, pairs)
-            seconds.append(clock() - start)
-        for _ in range(_STREAMS):
-            start = clock()
-            into_dgl(side.stream(database))
-            seconds.append(clock() - start)
-        return [*seconds[:2], min(seconds[2:])], schema.counts(database)
+        first, *days = (timed(partial(side.load, database, pairs))[0] for pairs in logs)
+        streams = [timed(lambda: into_dgl(side.stream(database)))[0] for _ in range(_STREAMS)]
+        return [first, median(days), min(streams)], schema.counts(database)
 
 
 @contextmanager
@@ -98,7 +89,7 @@ def _new_server() -> Iterator[LocalServer]:
 
 
 def _load(database: Database, pairs: Sequence[Pair]) -> None:
-    sources.load(database, [Log(str(len(pairs)), "generated", pairs)])
+    sources.load(database, [Log(uuid4().hex, "generated", pairs)])
 
 
 def _stream(database: Database) -> coo_array:
@@ -121,5 +112,4 @@ def _stream_rows(database: Database) -> coo_array:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1)
-    parser.add_argument("--cpu", action="store_true", help="CPU time of client plus server")
     print_races(races(**vars(parser.parse_args())))

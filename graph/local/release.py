@@ -15,6 +15,7 @@ class Release:
     main_class: str
     # An unknown setting stops the server, so each release lists only the reporting that it has.
     reporting: tuple[str, ...]
+    quick_stop: dict[str, str]  # or the server idles for ten seconds before it ends
 
     @property
     def lock(self) -> Path:
@@ -34,15 +35,22 @@ class Release:
             "db.tx_log.rotation.retention_policy": "keep_none",
             "db.tx_log.preallocate": "false",
             **dict.fromkeys(self.reporting, "false"),
+            **self.quick_stop,
         }
         return "".join(f"{name}={value}\n" for name, value in settings.items())
 
 
 _REPORTING = ("dbms.usage_report.enabled", "client.allow_telemetry")
 _FLEET = ("dbms.fleet_manager.enabled", "server.fleet_discovery.enabled")
+_QUIET = "internal.dbms.bolt.netty_server_shutdown_quiet_period"
 RELEASES = (
-    Release("5.26.30", "org.neo4j.server.CommunityEntryPoint", _REPORTING),
-    Release("2026.08.1", "org.neo4j.server.Neo4jCommunity", _REPORTING + _FLEET),
+    Release("5.26.30", "org.neo4j.server.CommunityEntryPoint", _REPORTING, {_QUIET: "0"}),
+    Release(
+        "2026.08.1",
+        "org.neo4j.server.Neo4jCommunity",
+        _REPORTING + _FLEET,
+        {f"{_QUIET}_duration": "0s"},
+    ),
 )
 
 

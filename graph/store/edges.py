@@ -15,28 +15,29 @@ RETURN collect(elementId(p))
 _KNOWN_QUERIES = """
 UNWIND $texts AS text
 MATCH (q:Query {text: text})
-RETURN collect([text, elementId(q)])
+RETURN collect(text), collect(elementId(q))
 """
-# A row is [query, its events, a product's element id, events, another product, events, ...]. A new
-# query has no edges to look through, so CREATE does for it what MERGE must do for a known one.
+# Query n has $totals[n] events, and the edges from $starts[n] up to $starts[n + 1]. Flat lists cost
+# the driver and the server less than a list per row.
+# A new query has no edges to look through, so CREATE does for it what MERGE must for a known one.
 _ADD_TO_NEW = """
-UNWIND $rows AS row
-CREATE (q:Query {text: row[0], count: row[1]})
-WITH q, row
-UNWIND range(2, size(row) - 1, 2) AS i
-MATCH (p) WHERE elementId(p) = row[i]
-CREATE (q)-[:LED_TO {count: row[i + 1]}]->(p)
+UNWIND range(0, size($queries) - 1) AS n
+CREATE (q:Query {text: $queries[n], count: $totals[n]})
+WITH q, n
+UNWIND range($starts[n], $starts[n + 1] - 1) AS i
+MATCH (p) WHERE elementId(p) = $products[i]
+CREATE (q)-[:LED_TO {count: $counts[i]}]->(p)
 """
 _ADD_TO_KNOWN = """
-UNWIND $rows AS row
-MATCH (q) WHERE elementId(q) = row[0]
-SET q.count = coalesce(q.count, 1) + row[1]
-WITH q, row
-UNWIND range(2, size(row) - 1, 2) AS i
-MATCH (p) WHERE elementId(p) = row[i]
+UNWIND range(0, size($queries) - 1) AS n
+MATCH (q) WHERE elementId(q) = $queries[n]
+SET q.count = coalesce(q.count, 1) + $totals[n]
+WITH q, n
+UNWIND range($starts[n], $starts[n + 1] - 1) AS i
+MATCH (p) WHERE elementId(p) = $products[i]
 MERGE (q)-[e:LED_TO]->(p)
-ON CREATE SET e.count = row[i + 1]
-ON MATCH SET e.count = coalesce(e.count, 1) + row[i + 1]
+ON CREATE SET e.count = $counts[i]
+ON MATCH SET e.count = coalesce(e.count, 1) + $counts[i]
 """
 # The subquery has Neo4j find both ends first. Else it may walk all of a hub's edges for each row.
 _SUBTRACT = """
@@ -61,30 +62,49 @@ DELETE p
 
 
 class Writer:
-    """Finds each product once, then reaches it by element id with no look in an index."""
+    """Adds one log's pairs, which are sorted by query, a batch at a time.
 
-    def __init__(self) -> None:
+    It finds each product once, and then reaches it by element id with no look in an index.
+    """
+
+    def __init__(self, is_first: bool) -> None:
+        """`is_first` says that the graph has no queries yet."""
         self.products: dict[str, str] = {}
+        self._is_first = is_first
 
     def add(self, transaction: Transaction, pairs: Sequence[Pair]) -> dict[str, str]:
         """Returns the element ids that it learned, which belong in `products` after a commit."""
-        ids = sorted({pair.product for pair in pairs if pair.product not in self.products})
+        ids = sorted({id for _, id, _ in pairs}.difference(self.products))
         [(elements,)] = transaction.run(_PRODUCTS, ids=ids)
         learned = dict(zip(ids, elements, strict=True))
 
-        rows: dict[str, list[Any]] = {}
-        for text, id, events in pairs:
-            product = learned.get(id) or self.products[id]
-            if row := rows.get(text):
-                row[1] += events
-                row += product, events
-            else:
-                rows[text] = [text, events, product, events]
-        [(found,)] = transaction.run(_KNOWN_QUERIES, texts=list(rows))
-        if known := [[element, *rows.pop(text)[1:]] for text, element in found]:
-            transaction.run(_ADD_TO_KNOWN, rows=known)
-        transaction.run(_ADD_TO_NEW, rows=list(rows.values()))
+        texts = list(dict.fromkeys([text for text, _, _ in pairs]))
+        # In a first load, only the query that the last batch ended on can be there already.
+        [found] = transaction.run(_KNOWN_QUERIES, texts=texts[:1] if self._is_first else texts)
+        known = dict(zip(*found, strict=True))
+        if known:
+            columns = self._columns([pair for pair in pairs if pair.query in known], learned)
+            transaction.run(_ADD_TO_KNOWN, columns, queries=[known[t] for t in columns["queries"]])
+        new = self._columns([pair for pair in pairs if pair.query not in known], learned)
+        transaction.run(_ADD_TO_NEW, new)
         return learned
+
+    def _columns(self, pairs: Sequence[Pair], learned: dict[str, str]) -> dict[str, Any]:
+        queries, starts, totals = [], [], []
+        for at, (text, _, events) in enumerate(pairs):
+            if queries and queries[-1] == text:
+                totals[-1] += events
+            else:
+                queries.append(text)
+                starts.append(at)
+                totals.append(events)
+        return {
+            "queries": queries,
+            "starts": [*starts, len(pairs)],
+            "totals": totals,
+            "products": [self.products.get(id) or learned[id] for _, id, _ in pairs],
+            "counts": [events for _, _, events in pairs],
+        }
 
 
 def subtract(transaction: Transaction, pairs: Sequence[Pair]) -> None:

@@ -35,6 +35,7 @@ MERGE (s:Nearkin:LogSource {id: source.id})
 ON CREATE SET s += source, s.state = 'loading', s.added = datetime.realtime()
 """
 _MARK = "MATCH (s:LogSource) WHERE s.id IN $ids SET s.state = $state"
+_ANY_QUERY = "MATCH (q:Query) RETURN 1 LIMIT 1"
 _LOADED_UP_TO = "MATCH (b:LogBatch {source: $id}) RETURN coalesce(max(b.stop), 0)"
 # The key is unique, so two machines that load one file cannot both add a batch.
 _RECORD = """
@@ -122,7 +123,7 @@ def require_whole(database: Database) -> None:
 
 
 def _add(database: Database, log: Log) -> None:
-    writer = edges.Writer()
+    writer = edges.Writer(is_first=not database.read(_ANY_QUERY))
 
     def add(part: slice, transaction: Transaction) -> dict[str, str]:
         pairs = log.pairs[part]
@@ -173,14 +174,18 @@ def _described(log: Log, digest: str) -> dict[str, str | int]:
 def _digest(pairs: Sequence[Pair]) -> str:
     digest = hashlib.sha256()
     for start in range(0, len(pairs), 10_000):
-        digest.update(json.dumps(pairs[start : start + 10_000]).encode())
+        digest.update(_as_json(pairs[start : start + 10_000]))
     return digest.hexdigest()
 
 
+def _as_json(pairs: Sequence[Pair]) -> bytes:
+    """Three lists: the queries, the products and the events."""
+    return json.dumps([[pair[column] for pair in pairs] for column in range(3)]).encode()
+
+
 def _packed(pairs: Sequence[Pair]) -> bytes:
-    """zlib over JSON: a list of [query, product, events]."""
-    return zlib.compress(json.dumps(pairs).encode(), level=1)
+    return zlib.compress(_as_json(pairs), level=1)
 
 
 def _unpacked(packed: bytes) -> list[Pair]:
-    return list(map(Pair._make, json.loads(zlib.decompress(packed))))
+    return list(map(Pair, *json.loads(zlib.decompress(packed))))
