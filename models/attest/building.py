@@ -47,20 +47,22 @@ def tabulate(encoder: Encoder, graph: SearchGraph) -> Tables:
     by_product = csr_array((diags_array(breadth, dtype=np.float32) @ presence(top)).T)
     broadest = strongest(by_product, QUERIES_A_PRODUCT)
     about_product = strongest(presence(by_product) @ in_query + in_title, TRIGRAMS_A_PRODUCT)
+    beyond_title = csr_array(presence(about_product) > in_title)
+    narrow = np.uint16 if len(mass) <= 2**16 else np.int32  # answering waits on reading these
     is_rare = diags_array(frequency <= POSTINGS, dtype=np.float32)
     return Tables(
         trigram_mass=mass,
         trigram_queries=_lists(csr_array((in_query @ is_rare).T)),
         query_vectors=query_vectors,
-        query_trigrams=_lists(in_query),
+        query_trigrams=_lists(in_query, narrow),
         query_mass=np.maximum(in_query @ mass, 1),
         query_events=graph.query_counts.astype(np.float32),
         query_products=_lists(top),
         query_shares=(top.data / graph.query_counts.repeat(breadth)).astype(np.float32),
         product_vectors=product_vectors,
         product_queries=_lists(broadest),
-        product_trigrams=_lists(about_product),
-        title_trigrams=_lists(in_title),
+        title_trigrams=_lists(in_title, narrow),
+        product_trigrams=_lists(beyond_title, narrow),
         product_degrees=np.diff(by_product.indptr).astype(np.float32),
         product_events=graph.counts.sum(axis=0).astype(np.float32),
     )
@@ -107,5 +109,5 @@ def _incidence(bags: Bags, trigrams: int) -> csr_array:
     return presence(matrix)
 
 
-def _lists(matrix: csr_array) -> Lists:
-    return Lists(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32))
+def _lists(matrix: csr_array, kind: type = np.int32) -> Lists:
+    return Lists(matrix.indptr.astype(np.int64), matrix.indices.astype(kind))

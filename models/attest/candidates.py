@@ -1,7 +1,8 @@
 """One query's candidate rewrites and their products, described for the ranker.
 
 Candidates come three ways: near by embedding, alike by rare trigrams, and, through the graph,
-selling what those two sell. These loops are compiled (see compiling.py).
+selling what those two sell. These loops are compiled (see compiling.py). They take arrays out of
+their tuples first: inside a loop, each such access would count a reference.
 """
 
 from typing import NamedTuple
@@ -60,7 +61,7 @@ def gather(
 
 def _spelt_alike(tables: Tables, trigrams: np.ndarray) -> np.ndarray:
     postings = tables.trigram_queries
-    sizes = postings.starts[trigrams + 1] - postings.starts[trigrams]
+    sizes = _sizes(postings, trigrams)
     rarest = _largest(-sizes.astype(np.float32), len(sizes))
     read = trigrams[rarest[: max(1, (sizes[rarest].cumsum() <= POSTINGS).sum())]]
     owners, places = _entries(postings, read)
@@ -106,15 +107,16 @@ def _query_features(
     length: float,
 ) -> np.ndarray:
     similarity, cosine, shared = _compare(tables, queries, vector, mass, total)
-    crowding = similarity[:10].mean()
+    crowding, masses, events = similarity[:10].mean(), tables.query_mass, tables.query_events
+    products = _sizes(tables.query_products, queries)
+    trigrams = _sizes(tables.query_trigrams, queries)
     features = np.empty((len(queries), QUERY_FEATURES), np.float32)
     for n, query in enumerate(queries):
         row = features[n]
         row[SIMILARITY], row[BEHIND_BEST] = similarity[n], similarity[n] - similarity[0]
-        row[2], row[3], row[4] = cosine[n], shared[n] / total, shared[n] / tables.query_mass[query]
-        row[5], row[6] = np.log(n + 1), np.log(tables.query_events[query])
-        row[7] = np.log(_size(tables.query_products, query))
-        row[8] = np.log(_size(tables.query_trigrams, query) + 1)
+        row[2], row[3], row[4] = cosine[n], shared[n] / total, shared[n] / masses[query]
+        row[5], row[6] = np.log(n + 1), np.log(events[query])
+        row[7], row[8] = np.log(products[n]), np.log(trigrams[n] + 1)
         row[9], row[10], row[11] = similarity[0], crowding, length
     return features
 
@@ -130,50 +132,48 @@ def _product_features(
 ) -> np.ndarray:
     cosine = _cosines(tables.product_vectors, products, vector)
     in_title = _shared_mass(tables.title_trigrams, products, mass)
-    anywhere = _shared_mass(tables.product_trigrams, products, mass)
+    anywhere = in_title + _shared_mass(tables.product_trigrams, products, mass)
+    titles = _sizes(tables.title_trigrams, products)
+    degrees, events = tables.product_degrees, tables.product_events
     features = np.empty((len(products), PRODUCT_FEATURES), np.float32)
     for n, product in enumerate(products):
         row = features[n]
         row[0], row[1], row[2] = cosine[n], in_title[n] / total, anywhere[n] / total
-        row[3] = _size(tables.title_trigrams, product) > 0
-        row[4] = np.log(tables.product_degrees[product])
-        row[5] = np.log(tables.product_events[product])
+        row[3], row[4], row[5] = titles[n] > 0, np.log(degrees[product]), np.log(events[product])
         row[6], row[7] = best, length
     return features
 
 
 def _cosines(vectors: Vectors, rows: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    cosines = np.empty(len(rows), np.float32)
+    (codes, scales), cosines = vectors, np.empty(len(rows), np.float32)
     for n, row in enumerate(rows):
         dot = np.float32(0)
         for d in range(len(vector)):
-            dot += np.float32(vectors.codes[row, d]) * vector[d]
-        cosines[n] = dot * vectors.scales[row]
+            dot += np.float32(codes[row, d]) * vector[d]
+        cosines[n] = dot * scales[row]
     return cosines
 
 
 def _shared_mass(trigrams: Lists, rows: np.ndarray, mass: np.ndarray) -> np.ndarray:
-    shared = np.empty(len(rows), np.float32)
+    (starts, items), shared = trigrams, np.empty(len(rows), np.float32)
     for n, row in enumerate(rows):
         total = np.float32(0)
-        for place in range(trigrams.starts[row], trigrams.starts[row + 1]):
-            total += mass[trigrams.items[place]]
+        for place in range(starts[row], starts[row + 1]):
+            total += mass[np.uint32(items[np.uint64(place)])]  # unsigned: no test for a minus sign
         shared[n] = total
     return shared
 
 
-def _size(lists: Lists, n: int) -> int:
-    return lists.starts[n + 1] - lists.starts[n]
+def _sizes(lists: Lists, rows: np.ndarray) -> np.ndarray:
+    return lists.starts[rows + 1] - lists.starts[rows]
 
 
 def _entries(lists: Lists, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Per item of the chosen lists: its list's position in `rows`, and its place in `items`."""
-    count = 0
-    for row in rows:
-        count += _size(lists, row)
+    starts, count = lists.starts, _sizes(lists, rows).sum()
     owners, places, at = np.empty(count, np.int64), np.empty(count, np.int64), 0
     for n, row in enumerate(rows):
-        for place in range(lists.starts[row], lists.starts[row + 1]):
+        for place in range(starts[row], starts[row + 1]):
             owners[at], places[at] = n, place
             at += 1
     return owners, places

@@ -49,7 +49,7 @@ class Ranker(NamedTuple):
 
 def chances(ranker: Ranker, found: Candidates) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`relevant`, `wanted` and `focus`, as `Ranking` describes them."""
-    about = found.query_features
+    _, about, products, about_products, edge_queries, edge_products, edge_shares = found
     weights = _network(about, about[:, :0], ranker.voter_in, ranker.voter_out)
     totals = np.zeros(MESSAGES)
     for n in range(len(weights)):
@@ -57,22 +57,22 @@ def chances(ranker: Ranker, found: Candidates) -> tuple[np.ndarray, np.ndarray, 
             weights[n, m] = np.exp(weights[n, m] + SHARPNESS * about[n, BEHIND_BEST])
             totals[m] += weights[n, m]
 
-    votes = np.full((len(found.products), MESSAGES), FLOOR, np.float32)
-    for edge, query in enumerate(found.edge_queries):
-        product = found.edge_products[edge]
+    votes = np.full((len(products), MESSAGES), FLOOR, np.float32)
+    for edge, query in enumerate(edge_queries):
+        product = edge_products[edge]
         votes[product, 0] += weights[query, 0] / totals[0]
-        votes[product, 1] += weights[query, 1] / totals[1] * found.edge_shares[edge]
+        votes[product, 1] += weights[query, 1] / totals[1] * edge_shares[edge]
         votes[product, 2] += weights[query, 2] / (1 + weights[query, 2])
     votes = np.log(votes)
-    learned = _network(found.product_features, votes, ranker.product_in, ranker.product_out)
+    learned = _network(about_products, votes, ranker.product_in, ranker.product_out)
     wanted = _sigmoid(learned[:, 0] + VOTE_POWER * votes[:, 0])
 
     support = np.full((len(about), MESSAGES), FLOOR, np.float32)
-    for edge, query in enumerate(found.edge_queries):
-        chance = wanted[found.edge_products[edge]]
+    for edge, query in enumerate(edge_queries):
+        chance = wanted[edge_products[edge]]
         support[query, 0] += chance * chance
         support[query, 1] += chance
-        support[query, 2] += chance * found.edge_shares[edge]
+        support[query, 2] += chance * edge_shares[edge]
     focus, support = support[:, 2].copy(), np.log(support)
     learned = _network(about, support, ranker.rewrite_in, ranker.rewrite_out)
     guess = SUPPORT_POWER * support[:, 0] + SLOPE * (about[:, SIMILARITY] - MIDPOINT)
@@ -103,6 +103,17 @@ def choose(
             if query == picks[place]:
                 uncovered[edge_products[edge]] = 0
     return picks
+
+
+def offer(
+    found: Candidates, wanted: np.ndarray, places: np.ndarray, allowed: np.ndarray, top: int
+) -> np.ndarray:
+    """The positions of the `top` likeliest products of the candidates at `places`."""
+    chosen, behind = np.zeros(len(found.queries), np.bool_), np.zeros(len(wanted), np.bool_)
+    chosen[places] = True
+    behind[found.edge_products[chosen[found.edge_queries]]] = True
+    offered = (behind & allowed[found.products]).nonzero()[0]
+    return offered[np.argsort(-wanted[offered], kind="mergesort")[:top]]
 
 
 def _network(

@@ -119,33 +119,33 @@ class Rewriter:
             row = selector.row_of(text)
             if row is None or not selector.flags[row] & UNAVAILABLE:
                 ours, theirs = self.model.encoder.embed([case.text, text])
-                rewrites.append(Rewrite(text, round(float(ours @ theirs), 4), 1.0))
+                rewrites.append(Rewrite(text, _rounded(float(ours @ theirs)), 1.0))
         return rewrites
 
     def _rewrites(self, ranking: Ranking, places: list[int]) -> list[Rewrite]:
         texts, rows = self.model.queries, ranking.queries
         scores, chances = ranking.similarity, ranking.relevant
         return [
-            Rewrite(texts[rows.item(at)], round(scores.item(at), 4), round(chances.item(at), 4))
+            Rewrite(texts[rows.item(at)], _rounded(scores.item(at)), _rounded(chances.item(at)))
             for at in places
         ]
 
     def _products(self, case: Case, places: list[int]) -> list[Offer]:
         """Only the query's and its rewrites' products, so that the guards hold here too."""
-        found = case.ranking.found
-        if not places and case.meant is None:
+        if case.meant_at is not None:
+            places = [*places, case.meant_at]
+        if not places:
             return []
-        chosen = np.zeros(len(found.queries), bool)
-        chosen[places] = True
-        if case.meant is not None:
-            chosen |= found.queries == case.meant
-        behind = np.zeros(len(found.products), bool)
-        behind[found.edge_products[chosen[found.edge_queries]]] = True
-        offered = (behind & self._in_stock[found.products]).nonzero()[0]
-        order = (-case.ranking.wanted[offered]).argsort(kind="stable")
-        return self._offers(case.ranking, offered[order[:OFFERED]])
+        return self._offers(
+            case.ranking, self.model.products_of(case.ranking, places, self._in_stock, OFFERED)
+        )
 
     def _offers(self, ranking: Ranking, places: np.ndarray) -> list[Offer]:
         ids = [self.model.products[row] for row in ranking.found.products[places].tolist()]
-        chances = ranking.wanted[places].astype(float).round(4).tolist()
+        chances = map(_rounded, ranking.wanted[places].tolist())
         return list(map(Offer, ids, map(self._titles.get, ids), chances))
+
+
+def _rounded(value: float) -> float:
+    """round(value, 4) goes by way of decimal text, and takes five times as long."""
+    return round(value * 10_000) / 10_000

@@ -41,6 +41,7 @@ class Case(NamedTuple):
     mended: Mended
     facts: Facts
     meant: int | None  # the row of the mended text, if that is a known query
+    meant_at: int | None  # and its place, if it is among the candidates
     ranking: Ranking
     likely: list[Candidate]  # those above the floor, likeliest first
 
@@ -69,7 +70,9 @@ class Selector:
                 nearest = ranking.queries[:_NEIGHBOURS].tolist()
                 mended = mend_from(mended, [self.model.queries[row] for row in nearest])
             facts, meant = reader.read(mended.text), self.row_of(mended.text)
-            yield Case(text, mended, facts, meant, ranking, _likely(ranking))
+            rows = ranking.queries.tolist()
+            meant_at = rows.index(meant) if meant is not None and meant in rows else None
+            yield Case(text, mended, facts, meant, meant_at, ranking, _likely(ranking, rows))
 
     def incomprehension(self, case: Case) -> str | None:
         """Why no candidate is worth a look, if that is so."""
@@ -126,13 +129,10 @@ class Selector:
         query, ranking, flags = case.facts, case.ranking, self.flags
         barred = PERSONAL | UNAVAILABLE | (0 if query.brands or query.colours else NARROWING)
         # The query that a typo stands for needs no vote, and may itself be oddly spelt.
-        if (
-            case.meant is not None
-            and case.mended.text != case.text
-            and not flags[case.meant] & barred
-        ):
-            for place in np.flatnonzero(ranking.queries == case.meant).tolist():
-                yield 1, place, case.meant
+        if case.meant_at is not None and case.mended.text != case.text:
+            row = ranking.queries.item(case.meant_at)
+            if not flags[row] & barred:
+                yield 1, case.meant_at, row
         if case.likely:
             signature, focus = query.signature, ranking.focus.tolist()
             # A busy query such as "video games" shares a stray click with everything.
@@ -143,8 +143,8 @@ class Selector:
                     yield chance, place, row
 
 
-def _likely(ranking: Ranking) -> list[Candidate]:
-    everyone = zip(ranking.relevant.tolist(), count(), ranking.queries.tolist())
+def _likely(ranking: Ranking, rows: list[int]) -> list[Candidate]:
+    everyone = zip(ranking.relevant.tolist(), count(), rows)
     return sorted([each for each in everyone if each[0] >= FLOOR], reverse=True)
 
 

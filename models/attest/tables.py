@@ -53,8 +53,8 @@ class Tables(NamedTuple):
 
     product_vectors: Vectors
     product_queries: Lists  # those with the most products
-    product_trigrams: Lists  # of its queries and title
     title_trigrams: Lists
+    product_trigrams: Lists  # of its queries, where the title lacks them
     product_degrees: np.ndarray
     product_events: np.ndarray
 

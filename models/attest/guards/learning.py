@@ -5,7 +5,7 @@ products. The products keep "cork" from being taken for "cord", and "for ge" for
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 
 from rapidfuzz.distance import OSA
@@ -32,7 +32,7 @@ def learn_spelling(usage: Usage, listed: Collection[str]) -> Spelling:
         elif word not in right and pairs[pair] >= _RARER * counts[word] and pair[-2] != " ":
             mistakes[word] = pair
     mistakes = {word: mistakes.get(meant, meant) for word, meant in mistakes.items()}
-    return Spelling(dict(counts), mistakes, compounds, _letters_between(counts))
+    return Spelling(dict(counts), mistakes, compounds)
 
 
 def _misspellings(usage: Usage, right: set[str]) -> dict[str, str]:
@@ -98,12 +98,3 @@ def unheard_of(usage: Usage) -> set[str]:
     return {
         w for w, n in usage.counts.items() if n <= 2 and len(w) > 2 and stem(w) not in in_titles
     }
-
-
-def _letters_between(words: Iterable[str]) -> dict[str, str]:
-    line = f" {' '.join(words)} "
-    between: dict[str, str] = defaultdict(str)
-    for before, letter, after in sorted(set(zip(line, line[1:], line[2:], strict=False))):
-        if letter != " ":
-            between[before + after] += letter
-    return dict(between)

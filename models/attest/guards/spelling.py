@@ -1,10 +1,15 @@
 """The shop's own dictionary: its words, and the ways its shoppers get them wrong."""
 
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+
+from rapidfuzz.distance import OSA
+from rapidfuzz.process import extract
 
 LONGEST = 24  # letters; a longer word is not worth mending
+_LAST_LETTER = chr(0x10FFFF)
 
 
 @dataclass(frozen=True)
@@ -12,7 +17,6 @@ class Spelling:
     counts: dict[str, int]  # every word of the known queries and the titles
     mistakes: dict[str, str]  # "dril" -> "drill", "drillbit" -> "drill bit"
     compounds: dict[str, str]  # "book case" -> "bookcase"
-    between: dict[str, str]  # two letters -> those that some word has between them
 
     def standard(self, words: list[str]) -> list[str]:
         """With the log's known mistakes mended, and split compounds joined."""
@@ -34,7 +38,7 @@ class Spelling:
         if len(word) > LONGEST:
             return []
         counts = self.counts
-        near = counts.keys() & self._slips(word)
+        near = self._one_slip_from(word)
         ranked = sorted(near, key=lambda w: (w in self.mistakes, w[0] != word[0], -counts[w], w))
         splits = [
             (min(counts[word[:i]], counts[word[i:]]), f"{word[:i]} {word[i:]}")
@@ -46,23 +50,36 @@ class Spelling:
     def knows_script_of(self, text: str) -> bool:
         return not self._letters.isdisjoint(text)
 
-    def _slips(self, word: str) -> Iterator[str]:
-        """Every text that one deletion, swap, insertion or replacement makes of the word."""
-        line = f" {word} "
-        for i in range(len(word) + 1):
-            head, tail = word[:i], word[i:]
-            rest = tail[1:]
-            yield head + rest
-            yield head + rest[:1] + tail[:1] + rest[1:]
-            for letter in self.between.get(line[i : i + 2], ""):
-                yield head + letter + tail
-            for letter in self.between.get(line[i : i + 3 : 2], ""):
-                yield head + letter + rest
+    def _one_slip_from(self, word: str) -> set[str]:
+        """A slip spares the word's first half or its last, so only those words are compared."""
+        half, alike = len(word) // 2, []
+        for length in range(len(word) - 1, len(word) + 2):
+            forwards, backwards = self._shelf(length)
+            alike += _starting(forwards, word[:half])
+            alike += [other[::-1] for other in _starting(backwards, word[:half:-1])]
+        return {
+            w for w, _, _ in extract(word, alike, scorer=OSA.distance, score_cutoff=1, limit=None)
+        }
+
+    @cached_property
+    def _shelf(self) -> Callable[[int], tuple[list[str], list[str]]]:
+        """The words of a length, sorted; and the same, each written backwards."""
+
+        @cache
+        def shelf(length: int) -> tuple[list[str], list[str]]:
+            words = [word for word in self.counts if len(word) == length]
+            return sorted(words), sorted(word[::-1] for word in words)
+
+        return shelf
 
     @cached_property
     def _letters(self) -> frozenset[str]:
-        return frozenset("".join(self.between.values()))
+        return frozenset("".join(self.counts))
 
     @cached_property
     def _compound_starts(self) -> frozenset[str]:
         return frozenset(pair.partition(" ")[0] for pair in self.compounds)
+
+
+def _starting(words: list[str], start: str) -> list[str]:
+    return words[bisect_left(words, start) : bisect_left(words, start + _LAST_LETTER)]
