@@ -12,6 +12,8 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar
 
+from ..graph.errors import DamagedError
+from ..graph.progress import say
 from .files import flush, read_json, write_json
 
 T = TypeVar("T")
@@ -63,7 +65,8 @@ class Snapshot:
     def load(self, kinds: Sequence[str], loader: Callable[..., T]) -> T:
         """`loader(*folders)`, with None for a missing kind, kept until a part is swapped.
 
-        While one thread loads new parts, the others go on answering from the old ones.
+        While one thread loads new parts, the others go on answering from the old ones. So do all
+        of them, if the new ones are damaged.
         """
         served = self.served()
         folders = [self.parts / served[kind] if kind in served else None for kind in kinds]
@@ -75,9 +78,14 @@ class Snapshot:
         try:
             if self._loaded.get(loader) is known:
                 self._loaded[loader] = folders, loader(*folders)
-            return self._loaded[loader][1]
+        except DamagedError as error:
+            if known is None:
+                raise
+            say(f"{error} Until then, answers come from the model that was loaded before.")
+            self._loaded[loader] = folders, known[1]
         finally:
             self._loading.release()
+        return self._loaded[loader][1]
 
 
 @contextmanager

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ..models.attest.answers import Answer
     from ..models.snuh.answers import Encoded, Order, Similar
     from .workflows.attest.analysis import Analysis
+    from .workflows.attest.guarding import Guarding
     from .workflows.attest.training import Attest
     from .workflows.documents.collection import Documents
     from .workflows.forget import Forgotten
@@ -88,6 +89,13 @@ class Workspace:
         from .workflows.review.decisions import Review
 
         return Review(self.home)
+
+    @cached_property
+    def guards(self) -> "Guarding":
+        """Trying the guards on a pair of queries, and taking up new word lists."""
+        from .workflows.attest.guarding import Guarding
+
+        return Guarding(self.home)
 
     @cached_property
     def models(self) -> "Models":

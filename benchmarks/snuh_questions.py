@@ -9,10 +9,10 @@ from nearkin.graph.corpus import Document
 from nearkin.ingest.sample_documents import sample_documents
 from nearkin.models.snuh.answers import Order
 from nearkin.models.snuh.batches import Run
-from nearkin.models.snuh.catalog import Catalog, Entry
 from nearkin.models.snuh.default import train_default
 from nearkin.models.snuh.encoder import Encoder
 from nearkin.models.snuh.index import DocumentIndex
+from nearkin.models.snuh.listing import Entry, Listing
 from nearkin.models.snuh.neighborhood import neighborhood_of
 from nearkin.models.snuh.words import full_text
 
@@ -30,7 +30,7 @@ def found_shares(documents: list[Document], keep_titles: bool) -> list[str]:
     stored = documents if keep_titles else [d._replace(title="") for d in documents]
     data, stored = neighborhood_of(stored)
     encoder = Encoder(data.vocabulary, train_default(data, Run(64)), {})
-    index = DocumentIndex(encoder, Catalog(list(map(Entry.of, stored)), data.counts))
+    index = DocumentIndex(encoder, Listing(list(map(Entry.of, stored)), data.counts))
 
     def ours(order: Order) -> list[list[str]]:
         answers = (index.similar(query, TOP, order) for query in index.queries(questions))

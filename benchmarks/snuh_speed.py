@@ -17,12 +17,12 @@ from scipy.sparse import csr_array, vstack
 
 from nearkin.graph.progress import Listener, listening
 from nearkin.models.snuh.batches import Run
-from nearkin.models.snuh.catalog import Catalog, Entry
 from nearkin.models.snuh.codes import HammingSearch
 from nearkin.models.snuh.default import train_default
 from nearkin.models.snuh.encoder import Encoder, Linear
 from nearkin.models.snuh.faithful import FAITHFUL, train_faithful
 from nearkin.models.snuh.index import DocumentIndex, Query
+from nearkin.models.snuh.listing import Entry, Listing
 from nearkin.models.snuh.neighborhood import Neighborhood, neighborhood_of
 from nearkin.models.snuh.neighbors import EXACT_UP_TO, cosine_rows, nearest_neighbors
 from nearkin.models.snuh.trial import Trial
@@ -72,7 +72,7 @@ def search_races(documents: int = 1_000_000, queries: int = 300) -> Iterator[Rac
     entries = [Entry(f"{row:07}", "", (), None, "") for row in range(documents)]
     encoder = Encoder(data.vocabulary, Linear(np.zeros(0), np.zeros(64)), {})
     counts = data.counts[random.integers(len(data), size=documents)]
-    index, search = DocumentIndex(encoder, Catalog(entries, counts), codes), HammingSearch(codes)
+    index, search = DocumentIndex(encoder, Listing(entries, counts), codes), HammingSearch(codes)
     rival = faiss.IndexBinaryFlat(64)
     rival.add(codes)
     words = data.counts[:1]

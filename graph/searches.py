@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from .text import MAX_QUERY_LENGTH, normal_form
+from .text import as_read
 
 
 class Pair(NamedTuple):
@@ -71,7 +71,7 @@ class SearchGraph:
         """Per product, in normal form. Blank where there is none, or no query leads to it."""
         sold = np.bincount(self.counts.indices, minlength=len(self.products)) > 0
         return [
-            normal_form(product.title)[:MAX_QUERY_LENGTH] if product.title and is_sold else ""
+            as_read(product.title) if product.title and is_sold else ""
             for product, is_sold in zip(self.products, sold, strict=True)
         ]
 

@@ -11,3 +11,8 @@ def normal_form(query: str) -> str:
     lowered = unicodedata.normalize("NFKC", query).lower()
     # Lowering can leave a letter and a mark that compose: without this, the form is not stable.
     return " ".join(unicodedata.normalize("NFKC", lowered).split())
+
+
+def as_read(text: str) -> str:
+    """What a model reads of a query or a title: the start of its normal form."""
+    return normal_form(text)[:MAX_QUERY_LENGTH]

@@ -76,11 +76,11 @@ def _items(stock: dict[str, Any], rng: random.Random) -> Iterator[Item]:
         for names in department["kinds"]:
             for brand in department["brands"]:
                 for size in rng.sample(department["sizes"], 3):
-                    colour = [rng.choice(stock["colours"])] if department.get("coloured") else []
-                    title = " ".join([brand, size, *map(str.title, [*colour, names[0]])])
+                    color = [rng.choice(stock["colors"])] if department.get("colored") else []
+                    title = " ".join([brand, size, *map(str.title, [*color, names[0]])])
                     number += 1
                     product = Product(f"P{number}", title, brand, rng.random() > 0.03)
-                    yield Item(product, names, [brand.lower(), size, *colour])
+                    yield Item(product, names, [brand.lower(), size, *color])
 
 
 def _query(names: Sequence[str], traits: list[str], extras: list[str], rng: random.Random) -> str:

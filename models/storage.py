@@ -10,7 +10,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from ..graph.errors import NearkinError
+from ..graph.errors import DamagedError, NearkinError
 
 FORMAT = 1
 Arrays = dict[str, np.ndarray]
@@ -58,8 +58,8 @@ def _checksums(text: bytes, arrays: Arrays) -> dict[str, str]:
     return {"crc32": f"{checksum:08x}", "layout": f"{zlib.crc32(json.dumps(layout).encode()):08x}"}
 
 
-def _damaged(folder: Path, name: str) -> NearkinError:
-    return NearkinError(
+def _damaged(folder: Path, name: str) -> DamagedError:
+    return DamagedError(
         f"The files {folder / name}.* are damaged. "
         "Train again, or go back to a kept model (see `nearkin models`)."
     )

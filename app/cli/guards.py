@@ -2,7 +2,6 @@
 
 import click
 
-from ...graph.text import normal_form
 from ..workspace import Workspace
 from .common import example, json_option, print_json, with_workspace
 from .groups import nearkin
@@ -20,9 +19,7 @@ def guards() -> None:
 @with_workspace
 def check(workspace: Workspace, query: str, rewrite: str, as_json: bool) -> None:
     """Say whether the guards would let REWRITE stand in for QUERY."""
-    from ..workflows.attest import serving
-
-    fault = serving.rewriter(workspace.home).guards.objection(*map(normal_form, (query, rewrite)))
+    fault = workspace.guards.check(query, rewrite)
     if as_json:
         print_json({"query": query, "rewrite": rewrite, "differs_in": fault})
     else:
@@ -33,8 +30,5 @@ def check(workspace: Workspace, query: str, rewrite: str, as_json: bool) -> None
 @with_workspace
 def update(workspace: Workspace) -> None:
     """Take up the workspace's words.toml, without training."""
-    from ..workflows.attest import serving
-
-    with workspace.home.locked():
-        serving.serve_model(workspace.home, serving.model_folder(workspace.home))
+    workspace.guards.update()
     click.echo("The guards are up to date.")

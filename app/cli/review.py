@@ -24,7 +24,9 @@ _state_option = click.option(
 )
 
 
-@nearkin.group(epilog=example("nearkin review propose", "nearkin review approve --above 0.8"))
+@nearkin.group(
+    epilog=example("nearkin review propose", "nearkin review approve --min-confidence 0.8")
+)
 def review() -> None:
     """Propose rewrite rules, and approve, edit or reject them."""
 
@@ -81,18 +83,24 @@ def list_rules(workspace: Workspace, state: State | None, limit: int | None, as_
 
 
 @review.command(
-    epilog=example("nearkin review approve r5d41402abc4b", "nearkin review approve --above 0.8")
+    epilog=example(
+        "nearkin review approve r5d41402abc4b", "nearkin review approve --min-confidence 0.8"
+    )
 )
 @click.argument("ids", metavar="[ID]...", nargs=-1)
-@click.option("--above", type=_CONFIDENCE, help="Every proposal with this confidence or more.")
+@click.option(
+    "--min-confidence", type=_CONFIDENCE, help="Every proposal with this confidence or more."
+)
 @json_option
 @with_workspace
-def approve(workspace: Workspace, ids: tuple[str, ...], above: float | None, as_json: bool) -> None:
+def approve(
+    workspace: Workspace, ids: tuple[str, ...], min_confidence: float | None, as_json: bool
+) -> None:
     """Approve rules. They lead their query's rewrites, and are exported."""
-    if bool(ids) == (above is not None):
-        raise click.UsageError("Give either the ids of rules or --above.")
+    if bool(ids) == (min_confidence is not None):
+        raise click.UsageError("Give either the ids of rules or --min-confidence.")
     review = workspace.review
-    rules = review.approve(*ids) if above is None else review.approve_above(above)
+    rules = review.approve(*ids) if min_confidence is None else review.approve_all(min_confidence)
     _print(rules, as_json, "No proposed rule is that sure.")
 
 

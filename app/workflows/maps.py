@@ -112,7 +112,7 @@ class Maps:
 
     def _documents(self) -> _Space:
         index = documents_serving.served_index(self._home)
-        entries = [index.catalog.entries[row] for row in index.readable.tolist()]
+        entries = [index.listing.entries[row] for row in index.readable.tolist()]
         codes = index.codes[index.readable]
         return _Space(
             [entry.id for entry in entries],

@@ -1,6 +1,9 @@
 """Search logs and catalogues, from files into the graph and out again."""
 
+from collections.abc import Sequence
+
 from ...graph.errors import NearkinError
+from ...graph.searches import Product
 from ...graph.store import searches, sources
 from ...ingest.options import AS_FOUND, Reading, Source
 from ...ingest.products import read_products
@@ -47,10 +50,7 @@ class Searches:
         """Set titles, brands and availability. Answers follow at once, with no training."""
         products, report = read_products(catalogue, reading)
         if not dry_run:
-            with self._home.locked():
-                searches.describe(self._home.database(), products)
-                serve_catalogue(self._home)
-                keep_rejects(self._home, report)
+            store_products(self._home, products, report)
         return report
 
     def sources(self) -> list[sources.Source]:
@@ -69,3 +69,10 @@ class Searches:
     def long_tail(self) -> list[tuple[int, int]]:
         """(a query's count, how many queries have it), from the largest count down."""
         return searches.long_tail(self._home.database())
+
+
+def store_products(home: Home, products: Sequence[Product], report: Report) -> None:
+    with home.locked():
+        searches.describe(home.database(), products)
+        serve_catalogue(home)
+        keep_rejects(home, report)

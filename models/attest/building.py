@@ -5,8 +5,9 @@ from scipy.sparse import csr_array, diags_array
 
 from ...graph.progress import track
 from ...graph.searches import SearchGraph
+from ..vectors import unit
 from .candidates import POSTINGS
-from .encoder import Encoder, unit
+from .encoder import Encoder
 from .index import NearestIndex
 from .metrics import presence, strongest
 from .model import Model
@@ -14,7 +15,7 @@ from .ranker import Ranker
 from .tables import Lists, Tables, Vectors
 from .trigrams import Bags
 
-NEIGHBOURS_WEIGHT = 0.5
+NEIGHBORS_WEIGHT = 0.5
 QUERIES_A_PRODUCT = 32
 TRIGRAMS_A_PRODUCT = 256
 PROBES = 500
@@ -85,7 +86,7 @@ def _vectors(
     context = np.empty((titles.size, encoder.dimensions), np.float32)
     for rows in _blocks(titles.size):
         named, asked = _embedded(encoder, graph.titles, titles, rows), unit(by_product[rows] @ said)
-        context[rows] = named + NEIGHBOURS_WEIGHT * asked
+        context[rows] = named + NEIGHBORS_WEIGHT * asked
         products.append(Vectors.of(unit(named + asked)))
 
     shares = diags_array(1 / counts.sum(axis=1)) @ counts

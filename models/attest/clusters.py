@@ -7,7 +7,7 @@ from sklearn.cluster import MiniBatchKMeans
 from sklearn.decomposition import TruncatedSVD
 
 from ...graph.searches import SearchGraph
-from .encoder import unit
+from ..vectors import unit
 from .metrics import presence
 
 CLUSTERS_A_KEPT_ONE = 4

@@ -44,7 +44,7 @@ def _rows(
     label, module, function, _ = BASELINES[name]
     say(f"Evaluating {label}.")
     baseline = getattr(import_module(f".baselines.{module}", __package__), function)
-    neighbours = baseline(trial.known, trial.queries, settings)
-    plain, voted = neighbours.nearest_five(trial.known), neighbours.voted(trial.known)
+    neighbors = baseline(trial.known, trial.queries, settings)
+    plain, voted = neighbors.nearest_five(trial.known), neighbors.voted(trial.known)
     yield {"name": name, "label": label, "vote": False, **trial.figures(plain)}
     yield {"name": name, "label": f"{label} + vote", "vote": True, **trial.figures(voted)}

@@ -10,6 +10,8 @@ from functools import cache
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
+from ...graph.progress import say
+
 F = TypeVar("F", bound=Callable[..., Any])
 WORTH_COMPILING = 16  # queries
 _FAST = {"reassoc", "contract"}  # enough for SIMD sums, and infinities still work
@@ -19,10 +21,26 @@ _FAST = {"reassoc", "contract"}  # enough for SIMD sums, and infinities still wo
 def compiled(entry: F) -> F:
     import numba
 
+    _announce_compiling()
     for name, value in entry.__globals__.items():
         if name.startswith("_") and isinstance(value, FunctionType):
             _allow_in_compiled_code(value)
     return cast(F, numba.njit(cache=True, nogil=True, fastmath=_FAST)(entry))
+
+
+@cache
+def _announce_compiling() -> None:
+    """Numba's event comes only when its disk cache has missed."""
+    from numba.core import event
+
+    class Once(event.Listener):
+        def on_start(self, event: event.Event) -> None:
+            tell()
+
+        def on_end(self, event: event.Event) -> None: ...
+
+    tell = cache(lambda: say("Compiling the query model's loops. This is done once, in a minute."))
+    event.register("numba:compile", Once())
 
 
 @cache

@@ -14,6 +14,7 @@ from typing import Self
 import numpy as np
 
 from .. import storage
+from ..vectors import unit
 from .glossary import NO_GLOSSARY, Glossary
 from .trigrams import Bags, Vocabulary
 
@@ -77,8 +78,3 @@ class Encoder:
         arrays, facts = storage.load(folder, "encoder")
         glossary = Glossary(facts["words"], arrays.pop("word_vectors"))
         return cls(Vocabulary(arrays.pop("keys")), **arrays, glossary=glossary)
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    lengths = np.sqrt(np.einsum("nd,nd->n", vectors, vectors))
-    return vectors / np.maximum(lengths, 1e-12)[:, None]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...graph.text import MAX_QUERY_LENGTH, normal_form
+from ...graph.text import as_read
 from .encoder import Encoder
 from .model import Model, Ranking
 from .trigrams import Vocabulary, trigrams
@@ -25,7 +25,7 @@ class Behind(NamedTuple):
 
 def attention(encoder: Encoder, query: str) -> list[Weighted]:
     """The query's trigrams in order."""
-    text = normal_form(query)[:MAX_QUERY_LENGTH]
+    text = as_read(query)
     bags = encoder.vocabulary.bags([text])
     known = set(Vocabulary(encoder.vocabulary.keys[bags.ids]).texts)
     weights = iter(encoder.weights(bags).tolist())

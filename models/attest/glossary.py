@@ -22,12 +22,10 @@ class Glossary:
     def dimensions(self) -> int:
         return self.vectors.shape[1]
 
-    def rows(self, text: str) -> list[int]:
-        return [self._row[word] for word in words_of(text) if word in self._row]
-
     def sums(self, texts: Sequence[str]) -> np.ndarray:
         """Per text, the sum of its words' vectors."""
-        return np.stack([self.vectors[self.rows(text)].sum(axis=0) for text in texts])
+        rows = ([self._row[w] for w in words_of(text) if w in self._row] for text in texts)
+        return np.stack([self.vectors[found].sum(axis=0) for found in rows])
 
     def without(self, words: Collection[str]) -> "Glossary":
         kept = [row for row, word in enumerate(self.words) if word not in words]

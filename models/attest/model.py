@@ -67,7 +67,7 @@ class Model:
     def products_of(
         self, ranking: Ranking, places: list[int], allowed: np.ndarray, top: int
     ) -> np.ndarray:
-        """The likeliest products of these candidates, as `Ranking.likeliest_products` gives them."""
+        """Positions in `found.products`: the likeliest allowed ones of these candidates."""
         return self._loop(offer)(ranking.found, ranking.wanted, np.array(places), allowed, top)
 
     def candidates(self, queries: Sequence[str]) -> Iterator[Candidates]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...graph.errors import NearkinError
-from ...graph.text import MAX_QUERY_LENGTH, normal_form
+from ...graph.text import as_read
 from .answers import Answer, Offer, Rewrite
 from .explanation import attention, products_behind
 from .guards.shop import PERSONAL, Guards
@@ -57,7 +57,7 @@ class Rewriter:
             raise NearkinError(f"top is {top}. Ask for 1 rewrite or more.")
         if not 0 <= min_confidence <= 1:
             raise NearkinError(f"min_confidence is {min_confidence}. Choose from 0 to 1.")
-        texts = [normal_form(query)[:MAX_QUERY_LENGTH] for query in queries]
+        texts = [as_read(query) for query in queries]
         if raw:
             rankings = zip(queries, self.model.rank(texts), strict=True)
             return [self._raw(query, ranking, top, min_confidence) for query, ranking in rankings]
@@ -66,7 +66,7 @@ class Rewriter:
 
     def explain(self, answer: Answer, raw: bool = False) -> dict[str, Any]:
         """Attention is on the query as typed. Unless `raw`, it was mended before it was ranked."""
-        texts = [normal_form(answer.query)[:MAX_QUERY_LENGTH]]
+        texts = [as_read(answer.query)]
         ranking = next(self.model.rank(texts)) if raw else next(self._selector.cases(texts)).ranking
         behind = products_behind(self.model, ranking)
         return {

@@ -21,7 +21,7 @@ FLOOR = 0.25  # of confidence. Below it, most rewrites read as nonsense.
 _FLOOR_FOR_OTHER_WORDS = 0.4  # for a rewrite that has no word of an unknown query
 _HOPELESS = 0.1
 _FOCUS = 0.15
-_NEIGHBOURS = 5
+_NEIGHBORS = 5
 _FACTS_KEPT = 50_000
 
 UNKNOWN_SCRIPT = "the shop's queries are not written in this script"
@@ -67,7 +67,7 @@ class Selector:
         rankings = self.model.rank([mended.text for mended in mendings])
         for text, mended, ranking in zip(texts, mendings, rankings, strict=True):
             if mended.unknown:
-                nearest = ranking.queries[:_NEIGHBOURS].tolist()
+                nearest = ranking.queries[:_NEIGHBORS].tolist()
                 mended = mend_from(mended, [self.model.queries[row] for row in nearest])
             facts, meant = reader.read(mended.text), self.row_of(mended.text)
             rows = ranking.queries.tolist()
@@ -101,7 +101,7 @@ class Selector:
 
     def why_none(self, case: Case) -> str:
         """What ruled out the likeliest other candidate."""
-        for _, _, row in case.likely[:_NEIGHBOURS]:
+        for _, _, row in case.likely[:_NEIGHBORS]:
             if self.model.queries[row] != case.text:
                 if fault := objection(case.facts, self._facts(row), self.guards.goods):
                     return DIFFERENT.format(fault)
@@ -127,7 +127,7 @@ class Selector:
     def _shortlist(self, case: Case) -> Iterator[Candidate]:
         """Those that the stored digests let through, so that few texts have to be read."""
         query, ranking, flags = case.facts, case.ranking, self.flags
-        barred = PERSONAL | UNAVAILABLE | (0 if query.brands or query.colours else NARROWING)
+        barred = PERSONAL | UNAVAILABLE | (0 if query.brands or query.colors else NARROWING)
         # The query that a typo stands for needs no vote, and may itself be oddly spelt.
         if case.meant_at is not None and case.mended.text != case.text:
             row = ranking.queries.item(case.meant_at)

@@ -4,10 +4,11 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 from sklearn.utils.extmath import randomized_svd
 
+from ..vectors import unit
 from .batches import Run
 from .codes import pack
 from .encoder import Linear
-from .linear import itq, principal_axes, ridge, unit_rows
+from .linear import itq, principal_axes, ridge
 from .neighborhood import Neighborhood
 from .trial import Codes, Queries
 
@@ -21,7 +22,7 @@ def lsh(data: Neighborhood, queries: Queries, run: Run) -> Codes:
 
 def lsa_itq(data: Neighborhood, queries: Queries, run: Run) -> Codes:
     """Unit LSA vectors, centred, and rotated by iterative quantisation."""
-    stored, asked = (unit_rows(x @ data.semantics) for x in (data.tfidf, queries.tfidf))
+    stored, asked = (unit(x @ data.semantics) for x in (data.tfidf, queries.tfidf))
     stored, asked = stored - stored.mean(axis=0), asked - stored.mean(axis=0)
     axes = principal_axes(stored)[:, : run.bits]
     turn = axes @ itq(stored @ axes, run.bits, run.seed)

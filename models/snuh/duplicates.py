@@ -25,7 +25,7 @@ def duplicates(
     index: DocumentIndex, read: Callable[[Sequence[str]], Iterable[Document]], overlap: float
 ) -> list[Duplicate]:
     """The pairs whose texts overlap this much, closest first. `read` fetches documents by id."""
-    entries, pairs = index.catalog.entries, list(_candidates(index, least=overlap - 0.15))
+    entries, pairs = index.listing.entries, list(_candidates(index, least=overlap - 0.15))
     ids = sorted({entries[row].id for pair in pairs for row in pair})
     texts = {document.id: full_text(document) for document in read(ids)}
     shingles = cache(lambda row: _shingles(texts.get(entries[row].id, "")))
@@ -41,7 +41,7 @@ def duplicates(
 
 def _candidates(index: DocumentIndex, least: float) -> Iterator[tuple[int, int]]:
     """Pairs with near codes, whose cosine and ratio of sizes are both this high."""
-    tfidf = index.encoder.vocabulary.tfidf(index.catalog.counts)
+    tfidf = index.encoder.vocabulary.tfidf(index.listing.counts)
     sizes = word_counts(tfidf)
     radius = round(_RADIUS * index.encoder.bits)
     for row in track(index.readable.tolist(), "Comparing codes"):

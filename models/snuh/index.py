@@ -13,9 +13,9 @@ from ...graph.corpus import Document
 from ...graph.errors import NearkinError
 from .. import storage
 from .answers import Encoded, Neighbor, Order, Similar
-from .catalog import Catalog, Entry
 from .codes import HammingSearch, Shortlist, as_hex, hamming
 from .encoder import Encoder
+from .listing import Entry, Listing
 from .vocabulary import with_values, word_counts
 from .words import full_text, words
 
@@ -38,17 +38,17 @@ class Query(NamedTuple):
 
 
 class DocumentIndex:
-    def __init__(self, encoder: Encoder, catalog: Catalog, codes: np.ndarray | None = None) -> None:
-        self.encoder, self.catalog = encoder, catalog
-        self.codes = encoder.codes(catalog.counts) if codes is None else codes
+    def __init__(self, encoder: Encoder, listing: Listing, codes: np.ndarray | None = None) -> None:
+        self.encoder, self.listing = encoder, listing
+        self.codes = encoder.codes(listing.counts) if codes is None else codes
         # A document with no known word has only the bias for a code, and is never offered.
-        self.readable = np.flatnonzero(word_counts(catalog.counts))
+        self.readable = np.flatnonzero(word_counts(listing.counts))
 
     def save(self, folder: Path) -> None:
         """The encoder is saved apart, as it outlives many changes to the documents."""
-        counts = self.catalog.counts
+        counts = self.listing.counts
         arrays = {"counts": counts.data, "words": counts.indices, "ends": counts.indptr}
-        facts = {"model": self.encoder.facts["id"], "entries": self.catalog.entries}
+        facts = {"model": self.encoder.facts["id"], "entries": self.listing.entries}
         storage.save(folder, "documents", {**arrays, "codes": self.codes}, **facts)
 
     @classmethod
@@ -64,22 +64,22 @@ class DocumentIndex:
         ]
         parts = arrays["counts"], arrays["words"], arrays["ends"]
         counts = csr_array(parts, shape=(len(entries), len(encoder.vocabulary.words)))
-        return cls(encoder, Catalog(entries, counts), arrays["codes"])
+        return cls(encoder, Listing(entries, counts), arrays["codes"])
 
     def encoded(self) -> Iterator[Encoded]:
         """Every stored document's code."""
-        sizes = word_counts(self.catalog.counts)
-        for entry, code, size in zip(self.catalog.entries, self.codes, sizes, strict=True):
+        sizes = word_counts(self.listing.counts)
+        for entry, code, size in zip(self.listing.entries, self.codes, sizes, strict=True):
             yield Encoded(entry.id, as_hex(code) if size else None)
 
     def stored(self, id: str) -> Query:
-        entries = self.catalog.entries
+        entries = self.listing.entries
         row = bisect_left(entries, id, key=lambda entry: entry.id)
         if row == len(entries) or entries[row].id != id:
             raise NearkinError(
                 f"No document has the id {id!r}. Check it, or run `nearkin ingest documents`."
             )
-        return Query(id, self.catalog.counts[row : row + 1], self.codes[row], row)
+        return Query(id, self.listing.counts[row : row + 1], self.codes[row], row)
 
     def queries(self, documents: Sequence[Document]) -> list[Query]:
         counts = self.encoder.vocabulary.count(map(full_text, documents))
@@ -97,7 +97,7 @@ class DocumentIndex:
         depth = max(top, QUESTION_SHORTLIST if by_words else 0) + (query.own_row >= 0)
         rows, distances = self.search.nearest(query.code, depth)
         found = _others(query, Shortlist(self.readable[rows], distances))
-        counts = self.catalog.counts[found.rows]
+        counts = self.listing.counts[found.rows]
         if by_words:
             keys = found.distances, -self._bm25(counts, query.counts)
         else:
@@ -130,14 +130,14 @@ class DocumentIndex:
 
     @cached_property
     def _bm25_statistics(self) -> tuple[np.ndarray, float]:
-        counts, documents = self.catalog.counts, len(self.readable)
+        counts, documents = self.listing.counts, len(self.readable)
         holders = np.bincount(counts.indices, minlength=len(self.encoder.vocabulary.words))
         return np.log1p(
             (documents - holders + 0.5) / (holders + 0.5)
         ), counts.data.sum() / documents
 
     def _neighbors(self, found: Shortlist) -> list[Neighbor]:
-        entries = [self.catalog.entries[row] for row in found.rows.tolist()]
+        entries = [self.listing.entries[row] for row in found.rows.tolist()]
         codes = self.codes[found.rows].tobytes().hex(" ", self.codes.shape[1]).split()
         return [
             Neighbor(id, title, distance, labels, url, code)

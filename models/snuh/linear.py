@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.utils.extmath import randomized_svd
 
+from ..vectors import unit
 from .encoder import Linear
 from .methods import LENGTHS
 
@@ -28,14 +29,10 @@ def smoothed(
     tfidf: csr_array, semantics: np.ndarray, smooth: Callable[[np.ndarray], np.ndarray]
 ) -> Smoothed:
     """Unit LSA vectors, averaged over the graph, centred and scaled to unit length again."""
-    vectors = smooth(unit_rows(tfidf @ semantics))
-    vectors = unit_rows(vectors - vectors.mean(axis=0))
+    vectors = smooth(unit(tfidf @ semantics))
+    vectors = unit(vectors - vectors.mean(axis=0))
     vectors = vectors @ principal_axes(vectors)
     return Smoothed(vectors, ridge(tfidf, vectors))
-
-
-def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-6)
 
 
 def principal_axes(centred: np.ndarray) -> np.ndarray:

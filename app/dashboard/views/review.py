@@ -90,7 +90,7 @@ def _described(rule: Rule) -> Html:
 def _approve_many(workspace: Workspace) -> None:
     with st.popover("Approve many"), st.form("many", border=False):
         st.slider("Least confidence, in percent", 0, 100, 90, 5, key="least")
-        approve = workspace.review.approve_above
+        approve = workspace.review.approve_all
         _submit("Approve all that reach it", lambda: approve(st.session_state["least"] / 100))
 
 

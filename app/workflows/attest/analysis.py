@@ -7,7 +7,7 @@ from typing import Any
 
 from ....graph.errors import NearkinError
 from ....graph.progress import advance
-from ....graph.text import MAX_QUERY_LENGTH, normal_form
+from ....graph.text import as_read
 from ....models.attest.baselines.trigram_hash import TrigramHash
 from ....models.attest.theory.analysis import analyze, influence
 from ....models.attest.theory.experiment import experiment
@@ -45,7 +45,7 @@ class Analysis:
         known, prepared = serving.rewriter(self._home).model.queries, self._baseline
         if prepared is None or prepared.known is not known:
             prepared = self._baseline = TrigramHash(known)
-        return prepared.nearest(normal_form(query)[:MAX_QUERY_LENGTH], top)
+        return prepared.nearest(as_read(query), top)
 
     def influence(self, query: str) -> list[float]:
         """Each trigram's share of the query's vector, in order."""

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from ....graph.progress import say
 from ....ingest.options import Reading, Source
+from ....ingest.products import read_products
+from ..searches import store_products
 from .options import Training
 
 if TYPE_CHECKING:
@@ -21,11 +23,12 @@ def run(
 ) -> dict[str, Any]:
     # The other flags describe the log's columns.
     shared = Reading(encoding=reading.encoding, locale=reading.locale)
-    if products is not None:  # a mistake in the catalogue should not leave the log half dealt with
-        workspace.searches.ingest_products(products, reading=shared, dry_run=True)
+    # Read first: a mistake in the catalogue should not leave the log half dealt with.
+    catalogue = None if products is None else read_products(products, shared)
     reports = workspace.searches.ingest(*logs, reading=reading, replace=replace)
-    if products is not None:
-        reports.append(workspace.searches.ingest_products(products, reading=shared))
+    if catalogue:
+        store_products(workspace.home, *catalogue)
+        reports.append(catalogue[1])
     for line in (line for report in reports for line in report.lines()):
         say(line)
     read = [report.as_dict() for report in reports]

@@ -10,11 +10,11 @@ from ....graph.corpus import Document
 from ....graph.errors import NearkinError
 from ....ingest.options import AS_FOUND, Reading, Source
 from ....models.snuh.answers import ORDERS, Duplicate, Encoded, Order, Similar
-from ....models.snuh.catalog import Entry
 from ....models.snuh.codes import Balance, balance
 from ....models.snuh.duplicates import OVERLAP, duplicates
 from ....models.snuh.encoder import BitWords
 from ....models.snuh.index import DocumentIndex, Query
+from ....models.snuh.listing import Entry
 from ....models.snuh.methods import LENGTHS, MODELS, TITLES, Model
 from ...home import Home
 from . import serving
@@ -154,7 +154,7 @@ class Documents:
     def codes(self) -> CodeTable:
         """Every document that has a code, in order of id."""
         index = self._index()
-        entries = [index.catalog.entries[row] for row in index.readable.tolist()]
+        entries = [index.listing.entries[row] for row in index.readable.tolist()]
         return CodeTable(entries, index.codes[index.readable])
 
     def bit_words(self, top: int = 8) -> list[BitWords]:
@@ -175,8 +175,8 @@ class Documents:
             **encoder.facts,
             "bits": encoder.bits,
             "words": len(encoder.vocabulary.words),
-            "documents": len(index.catalog.entries),
-            "flagged": len(index.catalog.entries) - len(index.readable),
+            "documents": len(index.listing.entries),
+            "flagged": len(index.listing.entries) - len(index.readable),
             "dead_bits": balance(index.codes[index.readable]).dead,
         }
 

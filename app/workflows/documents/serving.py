@@ -4,9 +4,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from ....graph.errors import NearkinError
-from ....models.snuh.catalog import Catalog, Entry
 from ....models.snuh.encoder import Encoder
 from ....models.snuh.index import DocumentIndex
+from ....models.snuh.listing import Entry, Listing
 from ....models.snuh.words import full_text
 from ...home import Home
 
@@ -38,10 +38,10 @@ def refresh(home: Home, model: Path) -> DocumentIndex:
     from ....graph.store import documents
 
     database, encoder = home.database(), Encoder.load(model)
-    known = Catalog([], encoder.vocabulary.count([]))
+    known = Listing([], encoder.vocabulary.count([]))
     if model == home.snapshot.folder(MODEL):
         with suppress(NearkinError):  # a damaged part is rebuilt
-            known = served_index(home).catalog
+            known = served_index(home).listing
     stored = documents.digests(database)
     stale = {entry.id for entry in known.entries if stored.get(entry.id) != entry.digest}
     unseen = stored.keys() - ({entry.id for entry in known.entries} - stale)
@@ -49,8 +49,8 @@ def refresh(home: Home, model: Path) -> DocumentIndex:
         _publish(home, index := served_index(home))
         return index
     fresh = list(documents.read(database, sorted(unseen)))
-    added = Catalog(list(map(Entry.of, fresh)), encoder.vocabulary.count(map(full_text, fresh)))
-    index = DocumentIndex(encoder, Catalog.joined([known.without(stale), added]))
+    added = Listing(list(map(Entry.of, fresh)), encoder.vocabulary.count(map(full_text, fresh)))
+    index = DocumentIndex(encoder, Listing.joined([known.without(stale), added]))
     serve(home, model, index)
     return index
 

@@ -23,11 +23,11 @@ from ....graph.store.database import Database
 from ....graph.store.subgraph import selected
 from ....models.ranks import Rank, choose_device
 from ....models.snuh.batches import Run, share
-from ....models.snuh.catalog import Catalog, Entry
 from ....models.snuh.default import train_default
 from ....models.snuh.encoder import Encoder
 from ....models.snuh.faithful import train_faithful
 from ....models.snuh.index import DocumentIndex
+from ....models.snuh.listing import Entry, Listing
 from ....models.snuh.methods import Model
 from ....models.snuh.neighborhood import Neighborhood
 from ....models.snuh.neighbors import Edges, nearest_neighbors, neighbor_count
@@ -56,8 +56,8 @@ def train(
         # The others wait here while the leader takes the lock and starts the database.
         selection = rank.gather(_select(home, subgraph) if rank.leads else Selection([], set()))[0]
         database = home.database()
-        vocabulary, catalog = _read(database, selection, rank)
-        data = _neighborhood(database, vocabulary, catalog, selection.training, rank)
+        vocabulary, listing = _read(database, selection, rank)
+        data = _neighborhood(database, vocabulary, listing, selection.training, rank)
         projection = _TRAINERS[model](data, run)
         rank.gather(None)  # a rank that has died fails the job here, before anything is served
         if rank.leads:
@@ -72,7 +72,7 @@ def train(
                 "data_version": schema.version(database, "documents"),
             }
             folder = home.snapshot.write(serving.MODEL, Encoder(vocabulary, projection, facts).save)
-            index = DocumentIndex(Encoder.load(folder), catalog)
+            index = DocumentIndex(Encoder.load(folder), listing)
             serving.serve(home, folder, index)
             warn_of_flagged(index)
     return rank.leads
@@ -90,7 +90,7 @@ def _select(home: Home, subgraph: str | None) -> Selection:
     return Selection(ids, set(chosen).intersection(ids) - documents.held_out(home.database()))
 
 
-def _read(database: Database, selection: Selection, rank: Rank) -> tuple[Vocabulary, Catalog]:
+def _read(database: Database, selection: Selection, rank: Rank) -> tuple[Vocabulary, Listing]:
     own, entries = share(len(selection.ids), rank), []
 
     def texts() -> Iterator[str]:
@@ -104,20 +104,20 @@ def _read(database: Database, selection: Selection, rank: Rank) -> tuple[Vocabul
     trained_on = np.flatnonzero([entry.id in selection.training for entry in entries])
     frequencies = sum(rank.gather(tallied.frequencies(trained_on)), Counter())
     vocabulary = Vocabulary.choose(frequencies, len(selection.training))
-    return vocabulary, Catalog.joined(rank.gather(Catalog(entries, vocabulary.select(tallied))))
+    return vocabulary, Listing.joined(rank.gather(Listing(entries, vocabulary.select(tallied))))
 
 
 def _neighborhood(
-    database: Database, vocabulary: Vocabulary, catalog: Catalog, training: set[str], rank: Rank
+    database: Database, vocabulary: Vocabulary, listing: Listing, training: set[str], rank: Rank
 ) -> Neighborhood:
-    chosen = np.array([entry.id in training for entry in catalog.entries])
-    rows = np.flatnonzero(chosen & (word_counts(catalog.counts) > 0))
+    chosen = np.array([entry.id in training for entry in listing.entries])
+    rows = np.flatnonzero(chosen & (word_counts(listing.counts) > 0))
     if len(rows) < LEAST_DOCUMENTS:
         raise NearkinError(
             f"Training needs {LEAST_DOCUMENTS} documents with words, outside the validation and "
             f"test splits, and has {len(rows)}. Add some with `nearkin ingest documents`."
         )
-    ids, counts = [catalog.entries[row].id for row in rows.tolist()], catalog.counts[rows]
+    ids, counts = [listing.entries[row].id for row in rows.tolist()], listing.counts[rows]
     _update_neighbors(database, ids, vocabulary.tfidf(counts), rank)
     own = share(len(ids), rank)
     edges = Edges.joined(rank.gather(Edges(*document_neighbors.read(database, ids, own))))

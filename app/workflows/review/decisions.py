@@ -60,12 +60,12 @@ class Review:
         """Take decisions back."""
         return self._move(ids, "proposed")
 
-    def approve_above(self, confidence: float) -> list[Rule]:
+    def approve_all(self, min_confidence: float) -> list[Rule]:
         """Approve every proposed rule with at least this confidence."""
-        if not 0 <= confidence <= 1:
-            raise NearkinError(f"A confidence of {confidence} is not between 0 and 1. Try 0.8.")
+        if not 0 <= min_confidence <= 1:
+            raise NearkinError(f"A confidence of {min_confidence} is not between 0 and 1. Try 0.8.")
         with self._home.locked():
-            sure = [r for r in self.rules("proposed") if (r.confidence or -1) >= confidence]
+            sure = [r for r in self.rules("proposed") if (r.confidence or -1) >= min_confidence]
             return self._store([_decided(rule, "approved") for rule in sure])
 
     def add(self, query: str, rewrite: str) -> Rule:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from ....graph.progress import track
 from ....graph.searches import SearchGraph
-from ..encoder import unit
+from ...vectors import unit
 from ..training.losses import softmax_loss
 
 BATCH, EPOCHS, FEWEST_STEPS = 512, 12, 100

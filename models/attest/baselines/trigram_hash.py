@@ -10,7 +10,7 @@ from ....graph.progress import track
 from ....graph.searches import SearchGraph
 from ..settings import Settings
 from ..trigrams import Vocabulary, trigrams
-from .neighbours import Neighbours
+from .neighbors import Neighbors
 
 BUCKETS = 300
 
@@ -38,9 +38,9 @@ class TrigramHash:
         return [(text, score) for text, score in found if text != query][:top]
 
 
-def trigram_hash(known: SearchGraph, queries: list[str], _: Settings) -> Neighbours:
+def trigram_hash(known: SearchGraph, queries: list[str], _: Settings) -> Neighbors:
     hashed = TrigramHash(known.queries)
-    return Neighbours.by_score(hashed.scores(q)[None] for q in track(queries, "Running a baseline"))
+    return Neighbors.by_score(hashed.scores(q)[None] for q in track(queries, "Running a baseline"))
 
 
 def _buckets(texts: list[str]) -> np.ndarray:

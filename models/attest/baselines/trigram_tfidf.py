@@ -8,17 +8,17 @@ from ....graph.progress import track
 from ....graph.searches import SearchGraph
 from ..settings import Settings
 from ..trigrams import Vocabulary
-from .neighbours import Neighbours
+from .neighbors import Neighbors
 
 BLOCK = 32
 
 
-def trigram_tfidf(known: SearchGraph, queries: list[str], _: Settings) -> Neighbours:
+def trigram_tfidf(known: SearchGraph, queries: list[str], _: Settings) -> Neighbors:
     vocabulary = Vocabulary.of(known.queries)
     asked, stored = _counts(vocabulary, queries), _counts(vocabulary, known.queries)
     tfidf = TfidfTransformer(sublinear_tf=True).fit(stored)
     asked, stored = csr_array(tfidf.transform(asked)), csr_array(tfidf.transform(stored))
-    return Neighbours.by_score(
+    return Neighbors.by_score(
         np.ascontiguousarray((stored @ asked[start : start + BLOCK].T.toarray()).T)
         for start in track(range(0, len(queries), BLOCK), "Running a baseline")
     )

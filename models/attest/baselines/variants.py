@@ -20,7 +20,7 @@ from ..training.network import Attention, Network
 from ..training.trainer import Course, Trainer
 from ..trigrams import Vocabulary
 from .graph_embeddings import GraphSage, Node2Vec, query_embeddings
-from .neighbours import Neighbours
+from .neighbors import Neighbors
 from .networks import Lstm, TrigramsAndWords
 
 # Each was tuned on validation queries, as the defaults were.
@@ -42,7 +42,7 @@ def _variant(
     tokens: Callable[[list[str]], Tokens] = Vocabulary.of,
     course: Callable[[Courses], Course] = Courses.softmax,
     **changes: Any,
-) -> Neighbours:
+) -> Neighbors:
     """Find on validation queries how long to train; then give those their share of training."""
     settings = replace(settings, titles=False, **changes)
     rng, vocabulary = seed_everything(settings.seed), tokens(known.queries)
@@ -51,12 +51,12 @@ def _variant(
     learner = Learner(vocabulary, trainer, settings, course, rng)
     held = Folds.suiting(len(known.queries), settings.seed).members(known)[0]
     learner.catch_up(known, held, learner.learn(split(known, held)))
-    return Neighbours.by_cosine(learner.embed(queries), learner.embed(known.queries))
+    return Neighbors.by_cosine(learner.embed(queries), learner.embed(known.queries))
 
 
 def _matched(
     kind: type[Node2Vec], known: SearchGraph, queries: list[str], settings: Settings
-) -> Neighbours:
+) -> Neighbors:
     """An LSTM learns to give each query's graph embedding from its text alone."""
     seed_everything(settings.seed)
     targets = query_embeddings(kind, known, LSTM["dimensions"])

@@ -19,7 +19,7 @@ class Facts(NamedTuple):
     lacking: frozenset[str] = _NONE  # "cordless", "unfinished"
     accessories: frozenset[str] = _NONE
     brands: frozenset[str] = _NONE
-    colours: frozenset[str] = _NONE
+    colors: frozenset[str] = _NONE
     contrasts: frozenset[str] = _NONE  # "group:side"
 
     @property

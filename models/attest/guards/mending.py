@@ -68,10 +68,10 @@ def _mend_unknown(text: str, reader: Reader, is_query: Callable[[str], bool]) ->
     return Mended(text, left)
 
 
-def mend_from(mended: Mended, neighbours: Iterable[str]) -> Mended:
+def mend_from(mended: Mended, neighbors: Iterable[str]) -> Mended:
     """Words two or three slips away are trusted only if the query's nearest neighbours use them."""
     text, left = mended.text, []
-    words = [word for neighbour in neighbours for word in tokens(neighbour)]
+    words = [word for neighbor in neighbors for word in tokens(neighbor)]
     for word in mended.unknown:
         found = extractOne(word, words, scorer=OSA.normalized_similarity, score_cutoff=_ALIKE)
         if found and len(word) >= _SURE_LENGTH:

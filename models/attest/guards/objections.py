@@ -21,7 +21,7 @@ def objection(query: Facts, rewrite: Facts, goods: Goods) -> str | None:
         return "negation"
     if not rewrite.brands <= query.brands:
         return "brand"
-    if not rewrite.colours <= query.colours:
+    if not rewrite.colors <= query.colors:
         return "colour"
     if query.accessories != rewrite.accessories:
         return "accessory"

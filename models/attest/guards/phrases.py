@@ -9,7 +9,7 @@ from .wordlists import Entry
 
 Part = tuple[str, str, str]  # (phrase, kind, meaning); the kind of an ordinary word is ""
 
-_ANYWHERE = ("numbers", "sizes", "audiences", "colours", "accessories", "contrasts")
+_ANYWHERE = ("numbers", "sizes", "audiences", "colors", "accessories", "contrasts")
 _NEGATING = ("negations.before", "negations.after", "negations.exceptions")
 _WORDS_KEPT = 100_000
 

@@ -10,7 +10,7 @@ from .wordlists import Entry
 
 _LONGEST_CODE = 4  # letters; "battlefield3" is a word and a number
 _COLLECTED = frozenset(Facts._fields) - {"numbers"}
-_RENAMED = frozenset(["numbers", "sizes", "audiences", "colours", "brands", "negated"])
+_RENAMED = frozenset(["numbers", "sizes", "audiences", "colors", "brands", "negated"])
 _SILENT = frozenset(["units", "by", "fillers", "negations.before", "negations.after"])
 
 

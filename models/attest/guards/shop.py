@@ -55,7 +55,7 @@ class Guards:
             flags.append(
                 PERSONAL * looks_personal(query)
                 + MISSPELT * (not facts.words or not mistakes.isdisjoint(words))
-                + NARROWING * bool(facts.brands or facts.colours)
+                + NARROWING * bool(facts.brands or facts.colors)
             )
         advance("Learning the guards", len(flags), len(flags))
         digests = np.array(signatures, np.uint32), np.array(flags, np.uint8)

@@ -11,7 +11,7 @@ from .tokens import stem, tokens
 
 _BUILT_IN = Path(__file__).with_name("words.toml")
 _PLAIN = ("brands", "not_brands", "fillers", "links", "wrappers", "by", "editions")
-_MEANINGS = ("numbers", "units", "sizes", "audiences", "colours", "accessories")
+_MEANINGS = ("numbers", "units", "sizes", "audiences", "colors", "accessories")
 _NEGATIONS = ("before", "after", "prefixes", "suffixes", "words", "exceptions")
 
 

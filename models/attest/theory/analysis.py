@@ -7,8 +7,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ....graph.errors import NearkinError
-from ....graph.text import MAX_QUERY_LENGTH, normal_form
-from ..encoder import Encoder, unit
+from ....graph.text import as_read
+from ...vectors import unit
+from ..encoder import Encoder
 from ..explanation import attention
 from ..model import Model
 from ..trigrams import POSITIONS, Bags
@@ -54,7 +55,7 @@ def influence(encoder: Encoder, query: str) -> list[float]:
 
     Attention is only half of what a trigram counts for: training also lengthens a telling vector.
     """
-    text = normal_form(query)[:MAX_QUERY_LENGTH]
+    text = as_read(query)
     bags = encoder.vocabulary.bags([text])
     parts = encoder.weights(bags) * (encoder.vectors[bags.ids] @ encoder.embed([text])[0])
     shares = iter((parts / parts.sum()).tolist())

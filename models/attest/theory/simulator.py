@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..encoder import unit
+from ...vectors import unit
 from ..trigrams import Bags
 from .simulation import MOST_TRIGRAMS, Simulation
 

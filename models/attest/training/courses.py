@@ -93,7 +93,7 @@ class Courses:
             if self._settings.sampler == "co-occurrence":
                 positives = self._walks.co_occurring(anchors, self._rng)
             else:
-                positives = self._walks.neighbours(anchors)
+                positives = self._walks.neighbors(anchors)
             untitled = np.full_like(anchors, -1)
             products = untitled if self._titles is None else self._walks.titled_products(anchors)
             drawn = np.stack([anchors, positives, products]).reshape(3, -1, self.batch)

@@ -141,4 +141,5 @@ def _encoder(learner: Learner) -> Encoder:
     network, vocabulary = learner.trainer.network, learner.tokens
     assert isinstance(network, Attention) and isinstance(vocabulary, Vocabulary)
     tensors = network.table.weight, network.attention, learner.trainer.effort
-    return Encoder(vocabulary, *(tensor.numpy(force=True).copy() for tensor in tensors))
+    vectors, attention, effort = (tensor.numpy(force=True).copy() for tensor in tensors)
+    return Encoder(vocabulary, vectors, attention, effort)

@@ -6,15 +6,20 @@ That lends a meaning to words which the log has seldom or never seen.
 """
 
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array, hstack
-from scipy.sparse.linalg import LinearOperator, cg, norm
+from scipy.sparse.linalg import cg
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.preprocessing import normalize
 
 from ....graph.searches import SearchGraph
-from ..encoder import Encoder, unit
+from ...vectors import unit
+from ..encoder import Encoder
 from ..glossary import Glossary, words_of
 from ..pretrained import pretrained
+from ..trigrams import padded
 
 DIMENSIONS = 128
 MOST_TEXTS, MOST_WORDS = 30_000, 30_000  # each costs a run of the teacher
@@ -32,25 +37,23 @@ class Teacher:
         texts = _thinned([*graph.queries, *filter(None, graph.titles)], MOST_TEXTS)
         used = Counter(word for text in texts for word in words_of(text)).most_common(MOST_WORDS)
         words = sorted({*dict(used), *_thinned(self._model.words, MOST_WORDS)})
-        by_trigram, by_word = _tokens(encoder, words, texts + words)
-        tokens = hstack([by_trigram, by_word], format="csr")
+        tokens, trigrams = _tokens(encoder, words, texts + words), len(encoder.vocabulary)
+        of_texts = tokens[: len(texts)]
 
         # Rare tokens say more, as in tf-idf, and so the penalty is lighter on them.
-        frequency = np.bincount(
-            tokens[: len(texts)].indices, minlength=len(encoder.vectors) + len(words)
-        )
+        frequency = np.bincount(of_texts.indices, minlength=trigrams + len(words))
         freedom = (np.log((1 + len(texts)) / (1 + frequency)) + 1).astype(np.float32)
-        freedom[len(encoder.vectors) :] *= WORD_FREEDOM
-        examples = tokens @ diags_array(freedom)
-        weights = np.repeat(np.float32([1, LONE_WORD_WEIGHT]), [len(texts), len(words)])
-        examples = diags_array(weights / norm(examples, axis=1).clip(min=1e-9)) @ examples
+        freedom[trigrams:] *= WORD_FREEDOM
+        weights = np.full(len(texts) + len(words), LONE_WORD_WEIGHT, np.float32)
+        weights[: len(texts)] = 1
+        examples = diags_array(weights) @ normalize(tokens @ diags_array(freedom))
         targets = weights[:, None] * self._targets(texts, words)
-        table = freedom[:, None] * _ridge(examples.tocsr(), targets)
+        table = freedom[:, None] * ridge(csr_array(examples), targets, PENALTY)
 
         # The log and the teacher get an equal say in a usual query's embedding.
-        sums = by_trigram[: len(texts)] @ encoder.vectors, tokens[: len(texts)] @ table
+        sums = of_texts[:, :trigrams] @ encoder.vectors, of_texts @ table
         own, taught = (np.median(np.linalg.norm(part, axis=1)) for part in sums)
-        trigram_rows, word_rows = np.split(table * (own / taught), [len(encoder.vectors)])
+        trigram_rows, word_rows = np.split(table * (own / taught), [trigrams])
         return Encoder(
             encoder.vocabulary,
             np.hstack([encoder.vectors, trigram_rows]),
@@ -68,30 +71,27 @@ class Teacher:
         return unit(np.vstack([of_texts - of_texts.mean(axis=0), of_words - centre]) @ axes)
 
 
-def _tokens(encoder: Encoder, words: list[str], texts: list[str]) -> tuple[csr_array, csr_array]:
-    """texts x trigrams and texts x words: the weights with which `Encoder.embed` adds rows."""
-    bags, glossary = encoder.vocabulary.bags(texts), Glossary(words, np.empty((len(words), 0)))
-    rows = [glossary.rows(text) for text in texts]
-    columns, starts = [row for found in rows for row in found], np.cumsum([0, *map(len, rows)])
-    scores, ones = encoder.scores(bags).astype(np.float32), np.ones(len(columns), np.float32)
-    return (
-        csr_array((scores, bags.ids, bags.offsets), (len(texts), len(encoder.vectors))),
-        csr_array((ones, columns, starts), (len(texts), len(words))),
-    )
-
-
-def _ridge(inputs: csr_array, targets: np.ndarray) -> np.ndarray:
-    """(X'X + penalty I) V = X'Y, for all columns at once, by conjugate gradients."""
+def ridge(inputs: csr_array, targets: np.ndarray, penalty: float) -> np.ndarray:
+    """Solve (X'X + penalty I) V = X'Y for all columns at once, by conjugate gradients."""
     transposed = inputs.T.tocsr()
     wanted = transposed @ targets
-    diagonal = (inputs.power(2).sum(axis=0) + PENALTY).repeat(targets.shape[1])
+    diagonal = (inputs.power(2).sum(axis=0) + penalty).repeat(targets.shape[1])
 
     def product(flat: np.ndarray) -> np.ndarray:
-        return (transposed @ (inputs @ flat.reshape(wanted.shape))).ravel() + PENALTY * flat
+        return (transposed @ (inputs @ flat.reshape(wanted.shape))).ravel() + penalty * flat
 
-    system = LinearOperator((wanted.size, wanted.size), product, dtype=np.float32)
+    system = SimpleNamespace(shape=(wanted.size, wanted.size), matvec=product, dtype=wanted.dtype)
     solution, _ = cg(system, wanted.ravel(), maxiter=ITERATIONS, M=diags_array(1 / diagonal))
     return solution.reshape(wanted.shape)
+
+
+def _tokens(encoder: Encoder, words: list[str], texts: list[str]) -> csr_array:
+    """texts x (trigrams, then words): the weights with which `Encoder.embed` adds up rows."""
+    bags = encoder.vocabulary.bags(texts)
+    scores = encoder.scores(bags), bags.ids, bags.offsets
+    by_trigram = csr_array(scores, (len(texts), len(encoder.vocabulary)))
+    by_word = CountVectorizer(token_pattern=r"\S+", vocabulary=words).transform(map(padded, texts))
+    return csr_array(hstack([by_trigram, by_word]), dtype=np.float32)
 
 
 def _thinned(texts: list[str], most: int) -> list[str]:

@@ -11,7 +11,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from ....graph.progress import advance
 from ...ranks import ALONE, Rank, choose_device
-from ..encoder import unit
+from ...vectors import unit
 from ..settings import Settings
 from ..trigrams import Bags
 from .network import Network

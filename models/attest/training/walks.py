@@ -34,7 +34,7 @@ class Walks:
             {"query": len(graph.queries), "product": len(graph.products)},
         )
 
-    def neighbours(self, queries: np.ndarray) -> np.ndarray:
+    def neighbors(self, queries: np.ndarray) -> np.ndarray:
         """For each query, another with a product in common; itself, where there is none."""
         found = queries.copy()
         for _ in range(RETRIES):
@@ -47,7 +47,7 @@ class Walks:
         """For each query, one that a walk of fixed length from it passes, as GraphSAGE samples."""
         visited = self._walk(queries, ["shares", "sold_by"] * WALK_LENGTH)[:, 2::2]
         found = visited[np.arange(len(queries)), rng.integers(WALK_LENGTH, size=len(queries))]
-        return np.where((found < 0) | (found == queries), self.neighbours(queries), found)
+        return np.where((found < 0) | (found == queries), self.neighbors(queries), found)
 
     def titled_products(self, queries: np.ndarray) -> np.ndarray:
         """For each query, one of its products that has a title, or -1."""

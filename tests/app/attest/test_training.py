@@ -37,11 +37,12 @@ def embedded(workspace):
 
 def test_a_log_too_small_to_evaluate_still_trains(workspace, nearkin, tmp_path):
     frame(TINY).write_csv(log := tmp_path / "log.csv")
-    result = nearkin.run("run", log)
+    result = nearkin.run("run", log, "--products", "-", input="sku,title\n1,Grey sofa\n")
     assert result.returncode == 0, result.stderr
     assert "too small to evaluate" in result.stderr
     [answer] = workspace.rewrite(["sofaa"], raw=True, top=3)
     assert {rewrite.query for rewrite in answer.rewrites} == {"sofa", "couch", "settee"}
+    assert answer.products[0].title == "Grey sofa"
     with pytest.raises(NearkinError, match="too small to evaluate"):
         workspace.attest.evaluate()
 

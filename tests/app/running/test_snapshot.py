@@ -5,6 +5,7 @@ import pytest
 
 from nearkin.app import NearkinError
 from nearkin.app.snapshot import KEPT, Snapshot
+from nearkin.models import storage
 
 
 @pytest.fixture
@@ -54,6 +55,20 @@ def test_the_old_part_answers_while_the_new_one_loads(snapshot):
         assert snapshot.load(["attest"], slowly) == "old"
         go_on.set()
     assert first.result() == snapshot.load(["attest"], slowly) == "new"
+
+
+def test_the_old_part_answers_if_the_new_one_is_damaged(snapshot):
+    def facts(folder):
+        return storage.load(folder, "part")[1]
+
+    for age in ("old", "new"):
+        part = snapshot.write("attest", lambda to, age=age: storage.save(to, "part", {}, age=age))
+        snapshot.serve(attest=part)
+        if age == "new":
+            (part / "part.json").write_text("{}")
+        assert snapshot.load(["attest"], facts) == {"age": "old"}
+    with pytest.raises(NearkinError, match="damaged"):
+        Snapshot(snapshot.parts.parent).load(["attest"], facts)
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def test_decisions_are_obeyed_and_survive_training(shop, rewrites):
 def test_bulk_approval_leaves_the_unsure_and_the_rejected(shop):
     low, middle, high, *_ = sorted(shop.review.propose(top=2), key=lambda rule: rule.confidence)
     shop.review.reject(high.id)
-    shop.review.approve_above(middle.confidence)
+    shop.review.approve_all(middle.confidence)
     assert pairs(shop.review.rules("proposed")) == pairs([low])
     assert pairs(shop.review.rules("rejected")) == pairs([high])
 

@@ -5,7 +5,6 @@ import pytest
 import torch
 
 from nearkin.models.attest import candidates
-from nearkin.models.attest.encoder import unit
 from nearkin.models.attest.explanation import attention, products_behind
 from nearkin.models.attest.index import EXACT_UP_TO, NearestIndex
 from nearkin.models.attest.model import Model
@@ -13,6 +12,7 @@ from nearkin.models.attest.ranker import chances, choose
 from nearkin.models.attest.tables import Vectors
 from nearkin.models.attest.training import ranker as training
 from nearkin.models.attest.trigrams import trigrams
+from nearkin.models.vectors import unit
 
 QUERIES = ["cordles dril", "grey cuoch", "zzzz", "", "x" * 300]
 

@@ -4,10 +4,10 @@ import pytest
 
 from nearkin.graph.corpus import Document
 from nearkin.models.snuh.batches import Run
-from nearkin.models.snuh.catalog import Catalog, Entry
 from nearkin.models.snuh.default import train_default
 from nearkin.models.snuh.encoder import Encoder
 from nearkin.models.snuh.index import DocumentIndex
+from nearkin.models.snuh.listing import Entry, Listing
 from nearkin.models.snuh.neighborhood import neighborhood_of
 from nearkin.models.snuh.words import full_text
 
@@ -32,6 +32,6 @@ def index_of():
         data, _ = neighborhood_of(documents)
         encoder = Encoder(data.vocabulary, train_default(data, Run(bits)), {"id": "model"})
         counts = data.vocabulary.count(map(full_text, documents))
-        return DocumentIndex(encoder, Catalog(list(map(Entry.of, documents)), counts))
+        return DocumentIndex(encoder, Listing(list(map(Entry.of, documents)), counts))
 
     return build

@@ -22,7 +22,7 @@ def ask(index, text, top=10, order="auto"):
 
 def test_results_go_by_distance_then_cosine_whatever_the_cut(index):
     query = index.stored("007")
-    tfidf = index.encoder.vocabulary.tfidf(index.catalog.counts).toarray()
+    tfidf = index.encoder.vocabulary.tfidf(index.listing.counts).toarray()
     code = int(query.encoded.code, 16)
     expected = sorted(
         ((code ^ int(other.code, 16)).bit_count(), -float(tfidf[7] @ row), other.id)
@@ -50,8 +50,8 @@ def test_documents_without_known_words_are_flagged_and_never_offered(index):
 
 
 def test_the_only_document_has_no_neighbours(index):
-    others = {entry.id for entry in index.catalog.entries[1:]}
-    alone = DocumentIndex(index.encoder, index.catalog.without(others))
+    others = {entry.id for entry in index.listing.entries[1:]}
+    alone = DocumentIndex(index.encoder, index.listing.without(others))
     for order in ("distance", "words"):
         assert alone.similar(alone.stored("000"), 5, order).neighbors == []
 
@@ -77,7 +77,7 @@ def test_the_words_behind_a_bit_decide_it(index):
 def test_saved_and_loaded_it_answers_alike_and_refuses_another_model(index, tmp_path):
     index.encoder.save(tmp_path)
     encoder = Encoder.load(tmp_path)  # which takes its id from the folder's name
-    DocumentIndex(encoder, index.catalog).save(tmp_path)
+    DocumentIndex(encoder, index.listing).save(tmp_path)
     assert ask(DocumentIndex.load(tmp_path, encoder), "topic1x3") == ask(index, "topic1x3")
     encoder.facts["id"] = "another"
     with pytest.raises(NearkinError, match="another model"):

@@ -87,7 +87,7 @@ def test_any_text_is_a_safe_rewrite_of_itself(text):
 def test_a_user_extends_the_lists_for_another_language(tmp_path):
     (path := tmp_path / "words.toml").write_text(
         '\ufeffbrands = ["Würth", "Hilti"]\r\n[audiences]\r\nmen = "Herren"\r\nwomen = ["Damen"]'
-        '\r\n[negations]\r\nbefore = "ohne"\r\n[units]\r\ninch = "Zoll"\r\n[colours]\r\nred = "红"',
+        '\r\n[negations]\r\nbefore = "ohne"\r\n[units]\r\ninch = "Zoll"\r\n[colors]\r\nred = "红"',
         encoding="utf-8",
     )
     reader = Guards.learn(GRAPH, read_word_lists(path)).reader
@@ -99,7 +99,7 @@ def test_a_user_extends_the_lists_for_another_language(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "said"),
-    [("[colors]", "'colors' is none of"), ("brands = 3", "3 is neither"), ("a = ", "Invalid")],
+    [("[tints]", "'tints' is none of"), ("brands = 3", "3 is neither"), ("a = ", "Invalid")],
 )
 def test_a_faulty_word_list_is_explained(tmp_path, text, said):
     (path := tmp_path / "words.toml").write_text(text)

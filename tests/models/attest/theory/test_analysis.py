@@ -9,7 +9,7 @@ from nearkin.graph.searches import Pair, SearchGraph
 from nearkin.ingest.sample_shop import sample_shop
 from nearkin.models.attest.baselines.trigram_hash import TrigramHash, trigram_hash
 from nearkin.models.attest.building import build
-from nearkin.models.attest.encoder import Encoder, unit
+from nearkin.models.attest.encoder import Encoder
 from nearkin.models.attest.settings import Settings
 from nearkin.models.attest.theory import pmi
 from nearkin.models.attest.theory.analysis import analyze
@@ -18,6 +18,7 @@ from nearkin.models.attest.theory.positions import Observed, by_position
 from nearkin.models.attest.theory.simulation import Simulation
 from nearkin.models.attest.theory.simulator import Simulator
 from nearkin.models.attest.trigrams import POSITIONS, Vocabulary
+from nearkin.models.vectors import unit
 
 
 def _untrained(graph):

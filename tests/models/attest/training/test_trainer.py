@@ -8,12 +8,12 @@ import pytest
 import torch
 from scipy.special import expit, logsumexp
 
-from nearkin.models.attest.encoder import unit
 from nearkin.models.attest.settings import Settings
 from nearkin.models.attest.training.losses import sigmoid_loss, softmax_loss
 from nearkin.models.attest.training.network import Attention, Network
 from nearkin.models.attest.training.trainer import PATIENCE, Lesson, Trainer
 from nearkin.models.attest.trigrams import Vocabulary
+from nearkin.models.vectors import unit
 
 A, P, N = np.random.default_rng(0).normal(size=(3, 4, 6))
 

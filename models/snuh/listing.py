@@ -23,18 +23,18 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Catalog:
+class Listing:
     entries: Sequence[Entry]  # in order of id
     counts: csr_array  # (entries, words)
 
     @classmethod
-    def joined(cls, parts: Sequence["Catalog"]) -> "Catalog":
+    def joined(cls, parts: Sequence["Listing"]) -> "Listing":
         entries = [entry for part in parts for entry in part.entries]
         whole = cls(entries, csr_array(vstack([part.counts for part in parts], format="csr")))
         return whole._rows(sorted(range(len(entries)), key=lambda row: entries[row].id))
 
-    def without(self, ids: Collection[str]) -> "Catalog":
+    def without(self, ids: Collection[str]) -> "Listing":
         return self._rows([row for row, entry in enumerate(self.entries) if entry.id not in ids])
 
-    def _rows(self, rows: list[int]) -> "Catalog":
-        return Catalog([self.entries[row] for row in rows], self.counts[np.array(rows, dtype=int)])
+    def _rows(self, rows: list[int]) -> "Listing":
+        return Listing([self.entries[row] for row in rows], self.counts[np.array(rows, dtype=int)])

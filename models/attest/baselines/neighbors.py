@@ -18,7 +18,7 @@ VOTERS = 50
 TEMPERATURE = 0.08
 
 
-class Neighbours(NamedTuple):
+class Neighbors(NamedTuple):
     """(queries, up to 50), nearest first. Similarities are at most 1."""
 
     rows: np.ndarray
