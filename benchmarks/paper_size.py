@@ -124,6 +124,7 @@ def main(folder: Path, scale: float) -> None:
             index_recall(workspace, queries)
             staged("A day's log", workspace, lambda: workspace.searches.ingest(day))
             staged("train attest --update", workspace, lambda: workspace.attest.train(update=True))
+            staged("train attest", workspace, workspace.attest.train)
         finally:
             workspace.home.local_server.stop()
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from typing import Any, LiteralString, NamedTuple
 
 from ..errors import NearkinError
@@ -73,7 +74,7 @@ def start_index(database: Database, index: VectorIndex, dimensions: int) -> None
 
 def await_index(database: Database, index: VectorIndex) -> None:
     stage = f"Building the index {index.name}"
-    while True:
+    for looks in count():
         found = database.read(_PROGRESS, name=index.name)
         if not found or found[0]["state"] == "FAILED":
             raise NearkinError(
@@ -83,4 +84,4 @@ def await_index(database: Database, index: VectorIndex) -> None:
         if found[0]["state"] == "ONLINE":
             return advance(stage, 100, 100)
         advance(stage, min(int(found[0]["populationPercent"]), 99), 100)
-        time.sleep(0.1)
+        time.sleep(min(0.1 + looks / 50, 2))  # each look takes a little from the build

@@ -23,17 +23,16 @@ BLOCK = 2_048  # rows at a time, which stay in the processor's cache
 
 
 def build(encoder: Encoder, graph: SearchGraph, ranker: Ranker | None = None) -> Model:
-    tables = tabulate(encoder, graph)
-    return indexed(encoder, graph, tables, ranker or Ranker.unfitted())
+    tables, products = tabulate(encoder, graph), [product.id for product in graph.products]
+    index = new_index(encoder, graph, tables)
+    return Model(encoder, graph.queries, products, tables, index, ranker or Ranker.unfitted())
 
 
-def indexed(encoder: Encoder, graph: SearchGraph, tables: Tables, ranker: Ranker) -> Model:
+def new_index(encoder: Encoder, graph: SearchGraph, tables: Tables) -> NearestIndex:
     # Known queries less their last letters stand in for unseen ones.
     sample = graph.queries[:: len(graph.queries) // PROBES + 1]
     probes = encoder.embed([query[: max(len(query) * 3 // 4, 3)].strip() for query in sample])
-    index = NearestIndex.build(tables.query_vectors, probes)
-    products = [product.id for product in graph.products]
-    return Model(encoder, graph.queries, products, tables, index, ranker)
+    return NearestIndex.build(tables.query_vectors, probes)
 
 
 def tabulate(encoder: Encoder, graph: SearchGraph) -> Tables:

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numba
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 
 from ...graph.progress import track
 from ..ranks import ALONE, Rank
@@ -13,8 +13,9 @@ from .batches import share
 from .vocabulary import word_counts
 
 EXACT_UP_TO = 25_000  # documents; beyond it, exact search's quadratic time begins to tell
-POSTINGS_READ = 8_000  # for each document, by the approximate search
-RESCORED = 300
+POSTINGS_READ = 20_000  # for each document, by the approximate search
+RESCORED_FIRST, RESCORED_AGAIN = 650, 300  # candidates for each document, in the two passes
+_SAMPLED = 11  # one score in so many shows roughly where the best begin
 _BLOCK_CELLS = 4_000_000
 
 Scored = tuple[np.ndarray, np.ndarray]  # some documents, and how like one query each is
@@ -72,12 +73,14 @@ def _best_edges(scored: Iterable[Scored], rows: range, k: int) -> Edges:
     return Edges(rows.start + found.nonzero()[0], targets[found], cosines[found].clip(max=1))
 
 
-def _rescored(guesses: Iterable[Scored], queries: csr_array, tfidf: csr_array) -> Iterator[Scored]:
-    """The exact cosines of each query's most promising guesses."""
+def _rescored(
+    guesses: Iterable[np.ndarray], queries: csr_array, tfidf: csr_array
+) -> Iterator[Scored]:
+    """The exact cosines of each query's guesses."""
     dense = np.zeros(tfidf.indices.max() + 1, np.float32)
-    stored = tfidf.indptr, tfidf.indices, tfidf.data
-    for (others, promise), (words, weights) in zip(guesses, _rows(queries), strict=True):
-        candidates = others[_largest(promise, RESCORED)]
+    columns = tfidf.indices.astype(np.min_scalar_type(len(dense)))  # the loop waits on memory
+    stored = tfidf.indptr, columns, tfidf.data
+    for candidates, (words, weights) in zip(guesses, _rows(queries), strict=True):
         dense[words] = weights
         yield candidates, _dots(*stored, candidates, dense)
         dense[words] = 0
@@ -93,27 +96,32 @@ def _dots(
         own_columns, own_values = columns[ends[row] : ends[row + 1]], values[ends[row] :]
         dot = np.float32(0)
         for j in range(len(own_columns)):
-            dot += own_values[j] * dense[np.uint32(own_columns[j])]
+            dot += own_values[j] * dense[own_columns[j]]
         dots[i] = dot
     return dots
 
 
-def _by_heavy_words(queries: csr_array, tfidf: csr_array) -> Iterator[Scored]:
+def _by_heavy_words(queries: csr_array, tfidf: csr_array) -> Iterator[np.ndarray]:
     """The first guess: the sum of each dot product's largest terms."""
     postings = _TieredPostings(tfidf)
     for block in _blocks(queries, cells_per_row=POSTINGS_READ):
-        yield from _rows(postings.partial_cosines(block))
+        for words, weights in _rows(block):
+            yield postings.leaders(words, weights)
 
 
-def _by_shared_neighbors(edges: Edges, rows: range, documents: int, k: int) -> Iterator[Scored]:
+def _by_shared_neighbors(edges: Edges, rows: range, documents: int, k: int) -> Iterator[np.ndarray]:
     """The second guess: the neighbours so far, and those that they have in common."""
     graph = csr_array((edges.cosines, (edges.sources, edges.targets)), shape=(documents, documents))
     graph = graph.maximum(graph.T).tocsr()
     for _, cosines in _rows(graph):  # a hub would make everyone a candidate
         cosines[np.argsort(-cosines)[2 * k :]] = 0
     graph.eliminate_zeros()
+    steps = (graph + 10 * eye_array(documents)).astype(np.float32).tocsr()
+    stored = steps.indptr, steps.indices.astype(np.uint32), steps.data
+    sums = np.zeros(documents, np.float32)
     for block in _blocks(graph[rows.start : rows.stop], cells_per_row=4 * k * k):
-        yield from _rows(block @ graph + 10 * block)
+        for neighbors, cosines in _rows(block):
+            yield _leaders(*stored, neighbors.astype(np.int64), cosines, sums, RESCORED_AGAIN)
 
 
 class _TieredPostings:
@@ -129,25 +137,56 @@ class _TieredPostings:
         starts = (by_word.indptr[:-1, None] + cuts).ravel()
         # A row for each tier of each word. Its last row, the light remainder, is never read.
         ends = np.append(starts, by_word.nnz).astype(by_word.indptr.dtype)
-        shape = len(starts), len(word_counts(tfidf))
-        self._tiers = csr_array((by_word.data, by_word.indices, ends), shape=shape)
+        self._tiers = ends, by_word.indices.astype(np.uint32), by_word.data
+        self._sums = np.zeros(len(word_counts(tfidf)), np.float32)
         self._sizes = np.diff(cuts, append=cuts[:, -1:])
         middles = (starts + self._sizes.ravel() // 2).clip(max=by_word.nnz - 1)
         self._typical = by_word.data[middles].reshape(cuts.shape) * (self._sizes > 0)
 
-    def partial_cosines(self, queries: csr_array) -> csr_array:
-        tiers, weights = zip(*(self._worth_reading(*row) for row in _rows(queries)), strict=True)
-        ends = np.cumsum([0, *map(len, tiers)], dtype=np.int32)
-        parts = np.concatenate(weights), np.concatenate(tiers, dtype=np.int32), ends
-        return csr_array(parts, shape=(len(tiers), self._sizes.size)) @ self._tiers
+    def leaders(self, words: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The documents with the largest partial cosines to a text."""
+        tiers, tier_weights = self._worth_reading(words, weights)
+        return _leaders(*self._tiers, tiers, tier_weights, self._sums, RESCORED_FIRST)
 
     def _worth_reading(self, words: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
-        gains = weights[:, None] * self._typical[words]
-        word, tier = gains.nonzero()
-        order = np.argsort(-gains[word, tier])
-        word, tier = word[order], tier[order]
-        read = self._sizes[words[word], tier].cumsum() <= POSTINGS_READ
-        return words[word[read]] * gains.shape[1] + tier[read], weights[word[read]]
+        """The tiers that add most to a cosine, with the text's weight for each one's word."""
+        gains = (weights[:, None] * self._typical[words]).ravel()
+        order = np.argsort(-gains)[: np.count_nonzero(gains)]
+        read = self._sizes[words].ravel()[order].cumsum().searchsorted(POSTINGS_READ, "right")
+        word, tier = np.divmod(order[:read], per_word := self._sizes.shape[1])
+        return words[word] * per_word + tier, weights[word]
+
+
+@numba.njit
+def _leaders(
+    ends: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    sums: np.ndarray,
+    count: int,
+) -> np.ndarray:
+    """Where weights @ matrix[rows] has its `count` largest. `sums` is scratch: all zeros."""
+    touched, size = np.empty((ends[rows + 1] - ends[rows]).sum() + 1, np.uint32), 0
+    for i, row in enumerate(rows):
+        own_columns, own_values = columns[ends[row] : ends[row + 1]], values[ends[row] :]
+        for j in range(len(own_columns)):
+            column = own_columns[j]
+            touched[size] = column
+            size += sums[column] == 0
+            sums[column] += weights[i] * own_values[j]
+    totals = np.empty(size, np.float32)
+    for n in range(size):
+        totals[n], sums[touched[n]] = sums[touched[n]], 0
+    high = np.flatnonzero(totals >= _nth_largest(totals[::_SAMPLED], 2 * count // _SAMPLED + 4))
+    best = high[totals[high] >= _nth_largest(totals[high], count)]
+    return touched[best[: 2 * count]]  # a thousand copies of a text would all tie
+
+
+@numba.njit
+def _nth_largest(values: np.ndarray, n: int) -> float:
+    return np.partition(values, len(values) - n)[len(values) - n] if len(values) > n else 0.0
 
 
 def _blocks(matrix: csr_array, cells_per_row: int) -> Iterator[csr_array]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ....graph.errors import NearkinError
 from ....graph.searches import Product, SearchGraph
-from ....graph.store import rules
+from ....graph.store import rules, searches
 from ....models import storage
 from ....models.attest.guards.shop import Guards
 from ....models.attest.guards.wordlists import Entry, read_word_lists
@@ -19,6 +19,16 @@ from ...home import Home
 
 def word_lists(home: Home) -> list[Entry]:
     return read_word_lists(home.folder / "words.toml")
+
+
+def write_parts_around(home: Home, model: Path) -> dict[str, Path]:
+    """By kind: all that the graph and the word lists now say around this model."""
+    products = searches.catalogue(home.database())
+    return {
+        "guards": write_guards(home, model, products),
+        "catalogue": write_catalogue(home, products),
+        "rules": write_rules(home),
+    }
 
 
 def write_catalogue(home: Home, products: Sequence[Product]) -> Path:

@@ -34,16 +34,9 @@ def model_folder(home: Home) -> Path:
 
 def serve_model(home: Home, folder: Path) -> None:
     """Serve this model, with all that the graph and the word lists now say around it."""
-    from ....graph.store.searches import catalogue
-    from .parts import write_catalogue, write_guards, write_rules
+    from .parts import write_parts_around
 
-    products = catalogue(home.database())
-    home.snapshot.serve(
-        attest=folder,
-        guards=write_guards(home, folder, products),
-        catalogue=write_catalogue(home, products),
-        rules=write_rules(home),
-    )
+    home.snapshot.serve(attest=folder, **write_parts_around(home, folder))
 
 
 def serve_catalogue(home: Home) -> None:

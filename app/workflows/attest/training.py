@@ -1,6 +1,7 @@
 """Training and evaluating the query model, on the graph as Neo4j streams it."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -24,7 +25,7 @@ from ....models.ranks import ALONE, Rank
 from ...home import Home
 from . import serving
 from .options import USUAL_TRAINING, Training
-from .parts import word_lists
+from .parts import word_lists, write_parts_around
 from .publishing import KIND, publish
 
 if TYPE_CHECKING:
@@ -92,7 +93,9 @@ class Attest:
                 figures = self._compare(trial, USUAL, training, evaluated)
             else:
                 say(f"{_too_small(trial)} Training without an evaluation.")
-            facts = self._install(recipe.train(graph, evaluated), graph, training)
+            model = recipe.train(graph, evaluated, published=False)
+            del evaluated, trial  # publishing a large model needs the memory
+            facts = self._install(model, graph, training)
             return {"evaluation": figures, "model": facts}
 
     def evaluation(self) -> Figures | None:
@@ -146,8 +149,10 @@ class Attest:
         model.facts |= {"queries": len(graph.queries), "edges": graph.counts.nnz}
         model.facts |= {"training": asdict(training), **self._stamp("trained")}
         folder = self._home.snapshot.write(KIND, model.save)
-        publish(self._home, folder, model)
-        serving.serve_model(self._home, folder)
+        with ThreadPoolExecutor(1) as meanwhile:  # publishing mostly waits for Neo4j
+            parts = meanwhile.submit(write_parts_around, self._home, folder)
+            publish(self._home, folder, model)
+        self._home.snapshot.serve(attest=folder, **parts.result())
         return {"id": folder.name, **model.facts}
 
     def _stamp(self, event: str) -> Figures:

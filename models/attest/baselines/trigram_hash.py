@@ -13,6 +13,7 @@ from ..trigrams import Vocabulary, trigrams
 from .neighbors import Neighbors
 
 BUCKETS = 300
+_MOST = 255  # trigrams in a bucket, so that a count takes a byte
 
 
 class TrigramHash:
@@ -20,14 +21,18 @@ class TrigramHash:
         vocabulary = Vocabulary.of(known)
         bags = vocabulary.bags(known)
         cells = bags.owners, _buckets(vocabulary.texts)[bags.ids]
-        self._counts = csc_array((np.ones(len(bags.ids), np.int16), cells), (bags.size, BUCKETS))
+        counts = csc_array((np.ones(len(bags.ids), np.int16), cells), (bags.size, BUCKETS))
+        self._counts = (
+            counts.minimum(_MOST).astype(np.uint8).toarray(order="F").T
+        )  # buckets x known
         self.known, self._sizes = known, bags.lengths
 
     def scores(self, query: str) -> np.ndarray:
         """Per known query, 1 - distance = 2 sum(min(a, b)) / (sum(a) + sum(b))."""
         buckets, counts = np.unique(_buckets(trigrams(query)), return_counts=True)
-        cells = self._counts[:, buckets].tocoo()
-        minima = np.bincount(cells.row, np.minimum(cells.data, counts[cells.col]), len(self._sizes))
+        minima = np.zeros(len(self._sizes), np.uint16)
+        for bucket, count in zip(buckets.tolist(), counts.clip(max=_MOST).tolist(), strict=True):
+            minima += np.minimum(self._counts[bucket], count)
         return 2 * minima / (counts.sum() + self._sizes)
 
     def nearest(self, query: str, top: int) -> list[tuple[str, float]]:

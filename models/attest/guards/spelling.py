@@ -1,6 +1,7 @@
 """The shop's own dictionary: its words, and the ways its shoppers get them wrong."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -65,10 +66,13 @@ class Spelling:
     def _shelf(self) -> Callable[[int], tuple[list[str], list[str]]]:
         """The words of a length, sorted; and the same, each written backwards."""
 
+        by_length = defaultdict(list)
+        for word in self.counts:
+            by_length[len(word)].append(word)
+
         @cache
         def shelf(length: int) -> tuple[list[str], list[str]]:
-            words = [word for word in self.counts if len(word) == length]
-            return sorted(words), sorted(word[::-1] for word in words)
+            return sorted(by_length[length]), sorted([word[::-1] for word in by_length[length]])
 
         return shelf
 

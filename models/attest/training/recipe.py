@@ -50,9 +50,14 @@ class Recipe:
         self._rng = seed_everything(settings.seed, rank)
         self._teacher = Teacher(settings.teacher) if settings.teacher else None
 
-    def train(self, graph: SearchGraph, before: Model | None = None) -> Model:
-        """With `before`, that model is brought up to date, and keeps its ranker."""
-        return self.assemble(graph, self.encoders(graph, before), before)
+    def train(
+        self, graph: SearchGraph, before: Model | None = None, published: bool = True
+    ) -> Model:
+        """With `before`, that model is brought up to date, and keeps its ranker.
+
+        If it is `published`, it also keeps the vectors that have hardly moved.
+        """
+        return self.assemble(graph, self.encoders(graph, before), before, published)
 
     def encoders(self, share: SearchGraph, before: Model | None = None) -> Encoders:
         """All ranks call this together."""
@@ -82,11 +87,15 @@ class Recipe:
         return Encoders(final, by_fold, folds, steps)
 
     def assemble(
-        self, graph: SearchGraph, encoders: Encoders, before: Model | None = None
+        self,
+        graph: SearchGraph,
+        encoders: Encoders,
+        before: Model | None = None,
+        published: bool = True,
     ) -> Model:
         final = self._taught(encoders.final, graph)
         if before:
-            return updated(before, final, graph)
+            return updated(before, final, graph, keep_close=published)
         examples = []
         for encoder, data in zip(encoders.by_fold, encoders.folds.splits(graph), strict=False):
             unseeing = build(self._taught(encoder, data.known), data.known)

@@ -90,6 +90,10 @@ def test_a_large_index_shortlists_the_ten_nearest():
     built = NearestIndex.build(Vectors.of(stored), probes)
     index = NearestIndex.from_array(built.to_array())
     assert index.recall(asked, np.argsort(-asked @ stored.T)[:, :10]) >= 0.97
+    grown = np.vstack([probes, stored])
+    refilled = index.refilled(Vectors.of(grown))
+    assert refilled.recall(asked, np.argsort(-asked @ grown.T)[:, :10]) >= 0.97
+    assert index.refilled(Vectors.of(np.vstack([stored, stored]))) is None
 
 
 def test_explanations_name_each_trigram_and_a_rewrites_own_products(shop_model, shop_trial):

@@ -28,7 +28,8 @@ def test_neighbours_are_those_of_the_full_matrix(data, exact, monkeypatch):
 
 def test_a_capped_search_still_finds_most_neighbours(data, monkeypatch):
     monkeypatch.setattr(neighbors, "POSTINGS_READ", 500)  # of about 1,000
-    monkeypatch.setattr(neighbors, "RESCORED", 10)
+    monkeypatch.setattr(neighbors, "RESCORED_FIRST", 10)
+    monkeypatch.setattr(neighbors, "RESCORED_AGAIN", 10)
     exact, capped = (
         set(zip(*nearest_neighbors(data.tfidf, 5, exact=way)[:2], strict=True))
         for way in (True, False)
