@@ -12,18 +12,32 @@ if TYPE_CHECKING:
     from ..ingest.options import Reading as Reading
     from ..ingest.report import Report as Report
     from ..models.attest.answers import Answer as Answer
+    from ..models.attest.answers import Offer as Offer
+    from ..models.attest.answers import Rewrite as Rewrite
     from ..models.attest.theory.simulation import Simulation as Simulation
+    from ..models.snuh.answers import Encoded as Encoded
+    from ..models.snuh.answers import Neighbor as Neighbor
     from ..models.snuh.answers import Similar as Similar
+    from .exports import Export as Export
     from .workflows.attest.options import Training as Training
+    from .workflows.forget import Forgotten as Forgotten
+    from .workflows.kept_models import KeptModel as KeptModel
     from .workspace import Workspace as Workspace
 
 _MODULES = {
     "Answer": "..models.attest.answers",
     "Document": "..graph.corpus",
+    "Encoded": "..models.snuh.answers",
+    "Export": ".exports",
+    "Forgotten": ".workflows.forget",
+    "KeptModel": ".workflows.kept_models",
     "Listener": "..graph.progress",
     "NearkinError": "..graph.errors",
+    "Neighbor": "..models.snuh.answers",
+    "Offer": "..models.attest.answers",
     "Reading": "..ingest.options",
     "Report": "..ingest.report",
+    "Rewrite": "..models.attest.answers",
     "Rule": "..graph.rules",
     "Similar": "..models.snuh.answers",
     "Simulation": "..models.attest.theory.simulation",

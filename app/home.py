@@ -54,6 +54,12 @@ class Home:
         """The graph, ready for use. With `start`, the workspace's server is started if need be."""
         from ..graph.store import schema
 
+        if not self.has_database and self.snapshot.served():
+            # A new, empty graph would be taken for the shop's, and its lack of rules be served.
+            raise NearkinError(
+                f"The models in {self.folder} were trained from another Neo4j. Set NEO4J_URI to "
+                "it, or run `nearkin restore --replace` or `nearkin reset` to have a local one."
+            )
         database = self.connect(start=start)
         schema.prepare(database, adopt)
         return database

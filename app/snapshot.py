@@ -6,7 +6,7 @@ folder that never changes once written. Replacing the manifest swaps parts atomi
 
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from threading import Lock
@@ -25,6 +25,7 @@ class Snapshot:
         self.parts = workspace / "models"
         self._manifest = workspace / "snapshot.json"
         self._loaded: dict[Callable[..., Any], tuple[list[Path | None], Any]] = {}
+        self._damaged: dict[Callable[..., Any], list[object]] = {}
         self._loading = Lock()
 
     def served(self) -> dict[str, str]:
@@ -71,21 +72,35 @@ class Snapshot:
         served = self.served()
         folders = [self.parts / served[kind] if kind in served else None for kind in kinds]
         known = self._loaded.get(loader)
-        if known and known[0] == folders:
+        if known and (known[0] == folders or self._is_still_damaged(loader, folders)):
             return known[1]
         if not self._loading.acquire(blocking=known is None) and known:
             return known[1]
+        files = _files_in(folders)
         try:
             if self._loaded.get(loader) is known:
                 self._loaded[loader] = folders, loader(*folders)
+                self._damaged.pop(loader, None)
         except DamagedError as error:
             if known is None:
                 raise
             say(f"{error} Until then, answers come from the model that was loaded before.")
-            self._loaded[loader] = folders, known[1]
+            self._damaged[loader] = files
         finally:
             self._loading.release()
         return self._loaded[loader][1]
+
+    def _is_still_damaged(self, loader: Callable[..., Any], folders: list[Path | None]) -> bool:
+        """A copy that was under way will have changed some file since."""
+        return loader in self._damaged and self._damaged[loader] == _files_in(folders)
+
+
+def _files_in(folders: list[Path | None]) -> list[object]:
+    files: list[object] = [*folders]
+    for folder in filter(None, folders):
+        with suppress(OSError):
+            files += [(p.name, p.stat().st_size, p.stat().st_mtime) for p in folder.iterdir()]
+    return files
 
 
 @contextmanager

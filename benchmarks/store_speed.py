@@ -22,7 +22,7 @@ from scipy.sparse import coo_array
 from benchmarks.common import Race, print_races, timed
 from benchmarks.large_log import large_log
 from nearkin.graph.local.server import LocalServer
-from nearkin.graph.searches import Log, Pair
+from nearkin.graph.searches import Log, Pair, Scope
 from nearkin.graph.store import schema, searches, sources
 from nearkin.graph.store.database import Database
 
@@ -89,7 +89,7 @@ def _new_server() -> Iterator[LocalServer]:
 
 
 def _load(database: Database, pairs: Sequence[Pair]) -> None:
-    sources.load(database, [Log(uuid4().hex, "generated", pairs)])
+    sources.load(database, [Log(Scope(uuid4().hex), "generated", pairs)])
 
 
 def _stream(database: Database) -> coo_array:

@@ -1,5 +1,8 @@
 """The search log as values: what ingest hands to the graph, and what the graph hands to models."""
 
+import hashlib
+import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,13 +22,32 @@ class Pair(NamedTuple):
     events: int
 
 
+class Scope(NamedTuple):
+    """The rows of a file that a log was made from."""
+
+    file: str  # a digest of its content
+    since: float = -math.inf  # seconds since 1970
+    until: float = math.inf
+    locale: str = ""  # blank for all
+
+    def overlaps(self, other: "Scope") -> bool:
+        locales = {self.locale, other.locale} - {""}
+        in_time = self.since <= other.until and other.since <= self.until
+        return self.file == other.file and in_time and len(locales) < 2
+
+
 @dataclass(frozen=True)
 class Log:
     """One file's searches: distinct pairs, sorted by query and then product."""
 
-    id: str  # a digest of the file's content, so that a second load is recognised
+    scope: Scope
     name: str
     pairs: Sequence[Pair]
+
+    @property
+    def id(self) -> str:
+        """The same for the same rows, so that a second load is recognised."""
+        return hashlib.sha256(json.dumps(self.scope).encode()).hexdigest()[:12]
 
 
 class Product(NamedTuple):

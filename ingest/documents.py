@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -54,9 +54,12 @@ def read_documents(
     """A repeated id keeps its last document."""
     report = Report(" + ".join(map(source_name, sources[:3])) + " + ..." * (len(sources) > 3))
     documents: dict[str, Document] = {}
-    for source in sources:
+    folders = list(map(_folder_of_pages, sources))
+    several = len(set(filter(None, folders))) > 1  # and each may have an index.md
+    for source, folder in zip(sources, folders, strict=True):
+        prefix = f"{folder}/" if several else ""
         with ExitStack() as stack:
-            for document in _documents(source, documents, reading, report, stack):
+            for document in _documents(source, prefix, reading, report, stack):
                 report.skip("repeated id", document.id in documents)
                 documents[document.id] = document
     report.loaded = len(documents)
@@ -64,19 +67,26 @@ def read_documents(
     return list(documents.values()), report
 
 
+def _folder_of_pages(source: Source) -> str | None:
+    """The name of a folder or archive, or of a page's folder. None for a table."""
+    if not isinstance(source, str | os.PathLike):
+        return None
+    if (path := Path(source).expanduser()).is_dir() or path.suffix.lower() == ".zip":
+        return name_of(path)
+    return name_of(path.parent) if path.suffix.lower() in pages.SUFFIXES else None
+
+
 def _documents(
-    source: Source, taken: Container[str], reading: Reading, report: Report, stack: ExitStack
+    source: Source, prefix: str, reading: Reading, report: Report, stack: ExitStack
 ) -> Iterator[Document]:
     if not isinstance(source, str | os.PathLike):
         yield from _rows(open_tables(source, DOCUMENTS, reading, report, stack)[0])
         return
     files = files_in(source, stack)
-    folder = name_of(Path(source).parent if Path(source).suffix in pages.SUFFIXES else source)
     for file in track(files, "Reading files") if len(files) > 1 else files:
         if file.suffix in pages.SUFFIXES and (len(files) > 1 or not reading.text_column):
             if page := pages.read_page(file, reading, report):
-                # Two folders may each have an index.md.
-                yield page._replace(id=f"{folder}/{page.id}") if page.id in taken else page
+                yield page._replace(id=prefix + page.id)
         elif len(files) == 1:
             yield from _rows(file_table(file, DOCUMENTS, reading, report, stack))
         elif table := _table_among_pages(file, reading, report, stack):

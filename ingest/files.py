@@ -28,7 +28,7 @@ from .options import Reading
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7zXZ\x00": lzma.open,
-    b"BZh91AY&SY": bz2.open,
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
     b"\x28\xb5\x2f\xfd": zstd.open,
 }
 _COMPRESSED_SUFFIXES = (".gz", ".xz", ".bz2", ".zst", ".zstd")
@@ -158,13 +158,15 @@ def files_in(path: str | os.PathLike[str], stack: ExitStack) -> list[File]:
         if path == "-":
             place = _kept(sys.stdin.buffer, stack)
         elif place.is_dir():
-            return [_member(name, inner, place) for inner in _walk(place)]
+            members = (_member(name, inner, place) for inner in _walk(place))
+            return [
+                file
+                for member in members  # a .docx is a zip too, and is no folder
+                for file in (_unzipped(member, stack) if member.suffix == ".zip" else [member])
+            ]
         elif not place.is_file():
             place = _kept(stack.enter_context(place.open("rb")), stack)
-        file = File(name, PurePosixPath(name), partial(place.open, "rb"))
-        if file.start(2) == b"PK" and file.start(4)[2:] in (b"\x03\x04", b"\x05\x06"):
-            return _unzipped(file, stack)
-        return [file]
+        return _unzipped(File(name, PurePosixPath(name), partial(place.open, "rb")), stack)
 
 
 def _member(folder_name: str, path: Path, folder: Path) -> File:
@@ -183,6 +185,9 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def _unzipped(file: File, stack: ExitStack) -> list[File]:
+    """The files in an archive; anything else as it is."""
+    if file.start(4) not in (b"PK\x03\x04", b"PK\x05\x06"):
+        return [file]
     archive = stack.enter_context(ZipFile(stack.enter_context(file.open())))
     if _WORKBOOK_PARTS.intersection(archive.namelist()):
         return [file]

@@ -1,10 +1,12 @@
 """What a user can say about a file. Whatever is left unsaid is worked out from the file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from datetime import date
+from dataclasses import dataclass, fields
+from datetime import date, datetime
 from os import PathLike
 from typing import TYPE_CHECKING, Literal, TypeAlias, Union
+
+from ..graph.errors import NearkinError
 
 if TYPE_CHECKING:
     import pandas
@@ -17,6 +19,7 @@ Source: TypeAlias = Union[str, PathLike[str], "pandas.DataFrame", "polars.DataFr
 ACTION_WEIGHTS: Mapping[str, float] = dict.fromkeys(
     ("click", "select_item", "add_to_cart", "purchase", "order", "buy", "conversion"), 1
 )
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +60,26 @@ class Reading:
     split_column: str | None = None
     source_column: str | None = None
     target_column: str | None = None
+
+    def __post_init__(self) -> None:
+        """Take values as the flags are written, too: "2025-01-31", "tab", or a column's number."""
+        for name, value in ((field.name, getattr(self, field.name)) for field in fields(self)):
+            if name in ("since", "until") and isinstance(value, str):
+                value = _moment(name, value)
+            elif name.endswith("_column") and isinstance(value, int):
+                value = str(value)
+            elif name == "separator":
+                value = _SEPARATORS.get(value, value)
+            object.__setattr__(self, name, value)
+
+
+def _moment(name: str, text: str) -> date:
+    try:
+        return date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
+    except ValueError:
+        raise NearkinError(
+            f"--{name} is {text!r}. Write it like 2025-01-31 or 2025-01-31T18:00."
+        ) from None
 
 
 AS_FOUND = Reading()

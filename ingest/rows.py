@@ -69,8 +69,9 @@ def with_counts(table: Table, batch: pl.DataFrame, counts: Numbers) -> pl.DataFr
         return batch.with_columns(events=pl.lit(1.0))
     events = pl.col("events")
     batch = batch.with_columns(events=counts.of(batch))
+    blank = float(table.has("action"))  # a click has no quantity, and is still a click
     batch = batch.with_columns(
-        events=pl.when(pl.col("count").is_in([*NOTHING, "-"])).then(0.0).otherwise(events)
+        events=pl.when(pl.col("count").is_in([*NOTHING, "-"])).then(blank).otherwise(events)
     )
     batch = table.reject(batch, events.is_null(), "the count is not a number")
     batch = table.reject(batch, events < 0, "the count is negative")

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import polars as pl
 
 from ..graph.errors import NearkinError
-from ..graph.searches import Log, Pair
+from ..graph.searches import Log, Pair, Scope
 from ..graph.text import MAX_QUERY_LENGTH, normal_form
 from . import events, names, rows
 from .columns import Column, Layout, listed
@@ -50,16 +50,16 @@ LOG = Layout(
 
 
 def read_logs(sources: Sequence[Source], reading: Reading = AS_FOUND) -> list[tuple[Log, Report]]:
-    """One log for each source, except that files of UBI queries and of their events make one."""
+    """A log for each file, so that a folder can grow. Files read together share a report."""
     with ExitStack() as stack:
         opened = [open_tables(s, LOG, reading, Report(source_name(s)), stack) for s in sources]
-        logs = [_log(tables, reading) for tables in events.grouped(opened)]
+        logs = [log for tables in events.grouped(opened) for log in _logs(tables)]
     if logs and not any(log.pairs for log, _ in logs):
         logs[0][1].refuse_if_nothing_loaded()
     return logs
 
 
-def _log(tables: list[Table], reading: Reading) -> tuple[Log, Report]:
+def _logs(tables: list[Table]) -> list[tuple[Log, Report]]:
     report, found = tables[0].report, listed(tables[0].grid.header.names)
     for role, other in (("query", "queries"), ("product", "events")):
         if not any(table.has(role) for table in tables):
@@ -67,19 +67,21 @@ def _log(tables: list[Table], reading: Reading) -> tuple[Log, Report]:
                 f"{report.name} has no {role!r} column; found {found}. Pass --{role}-column, "
                 f"or, for a UBI export, give the file of {other} with it."
             )
-    queries = events.queries_by_id(tables)
-    sums = _summed(batch for table in tables for batch in _searches(table, queries))
+    queries, logs = events.queries_by_id(tables), []
+    for table in tables:
+        if events.holds_only_queries(table):
+            report.skip("query record", sum(map(len, table.batches())))
+            continue
+        sums = _summed(_searches(table, queries))
+        if table.has("count") and len(sums) > 2:
+            sums = _without_grand_total(table, sums)
+        logs.append((Log(_scope(table), table.name, _pairs(sums, report)), report))
     report.refuse_if_mostly_bad()
-    if tables[0].has("count") and len(sums) > 2:
-        sums = _without_grand_total(tables[0], sums)
-    return Log(_digest(tables, reading), report.name, _pairs(sums, report)), report
+    return logs
 
 
 def _searches(table: Table, queries: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """Batches of "query" in normal form, "product" and "events"."""
-    if events.holds_only_queries(table):
-        table.report.skip("query record", sum(map(len, table.batches())))
-        return
     reading = table.reading
     window = Window(table) if reading.since or reading.until else None
     counts, grades = Numbers(table, "count"), Grades(table)
@@ -159,13 +161,9 @@ def _pairs(sums: pl.DataFrame, report: Report) -> list[Pair]:
     return list(map(Pair._make, zip(*columns, strict=True)))
 
 
-def _digest(tables: list[Table], reading: Reading) -> str:
-    parts = []
-    for table in tables:
-        digest = hashlib.sha256()
-        for block in table.content():
-            digest.update(block)
-        parts.append(digest.hexdigest())
-    choice = "{} {} {}".format(*bounds(reading), (reading.locale or "").lower())
-    choice += tables[0].report.chosen.get("sheet", "")  # each sheet of a workbook is a log
-    return hashlib.sha256(" ".join([*sorted(parts), choice]).encode()).hexdigest()[:12]
+def _scope(table: Table) -> Scope:
+    digest = hashlib.sha256()
+    for block in table.content():
+        digest.update(block)
+    digest.update(table.grid.about.get("sheet", "").encode())  # each sheet of a workbook is a log
+    return Scope(digest.hexdigest(), *bounds(table.reading), (table.reading.locale or "").lower())

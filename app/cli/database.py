@@ -64,8 +64,8 @@ def status(workspace: Workspace, as_json: bool) -> None:
 def adopt(workspace: Workspace) -> None:
     """Use a database that already has Query, Product or Document nodes.
 
-    Those nodes gain the label Adopted. nearkin trains on them and writes its properties to them,
-    and `nearkin reset` leaves them in place.
+    Those nodes gain the label NearkinAdopted. nearkin trains on them and writes its properties to
+    them, and `nearkin reset` leaves them in place.
     """
     with workspace.home.locked():
         click.echo(f"nearkin can use {workspace.home.database(adopt=True).connection.uri}.")

@@ -102,7 +102,7 @@ def train_snuh(
     multiple=True,
     help="May be repeated. By default all four, and 64 for the slow methods with a decoder.",
 )
-@models_option("methods", list(TITLES), usual=())
+@models_option("models", list(TITLES), usual=())
 @click.option(
     "--trees/--no-trees",
     default=None,

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable
 from dataclasses import fields
-from datetime import date, datetime
 from typing import Any
 
 import click
@@ -12,15 +11,6 @@ from ...ingest.options import ACTION_WEIGHTS, Reading
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
-
-_SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
-
-
-def _moment(text: str) -> date:
-    try:
-        return date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
-    except ValueError:
-        raise click.BadParameter(f"{text!r} is not like 2025-01-31 or 2025-01-31T18:00.") from None
 
 
 def _weights(
@@ -42,7 +32,6 @@ def _column(role: str, holds: str) -> Decorator:
 _FILE = [
     click.option(
         "--separator",
-        type=lambda text: _SEPARATORS.get(text, text),
         metavar="CHAR",
         help="What separates the columns: a character, or 'tab'.",
     ),
@@ -82,8 +71,8 @@ log_options = _reading_from(
     _column("action", "actions, such as click"),
     _column("grade", "relevance grades"),
     _column("time", "dates or times"),
-    click.option("--since", type=_moment, metavar="DATE", help="Keep rows from this day or time."),
-    click.option("--until", type=_moment, metavar="DATE", help="Keep rows up to and including it."),
+    click.option("--since", metavar="DATE", help="Keep rows from this day or time."),
+    click.option("--until", metavar="DATE", help="Keep rows up to and including it."),
     click.option(
         "--date-order",
         type=click.Choice(["day-first", "month-first"]),

@@ -31,14 +31,20 @@ class _Model:
         with suppress(NearkinError):  # it may be trained later
             load()
 
-    async def respond(self, work: Callable[[], Any], quick: bool = False) -> JSONResponse:
-        """Quick work stays on the event loop: handing it to a thread would cost as much again."""
+    async def fault(self) -> str | None:
+        """Why it cannot answer, if it cannot."""
         try:
             if (served := self._snapshot.served()) != self._loaded:
                 await run_in_threadpool(self._load)
                 self._loaded = served
         except NearkinError as error:
-            raise HTTPException(503, str(error)) from error
+            return str(error)
+        return None
+
+    async def respond(self, work: Callable[[], Any], quick: bool = False) -> JSONResponse:
+        """Quick work stays on the event loop: handing it to a thread would cost as much again."""
+        if fault := await self.fault():
+            raise HTTPException(503, fault)
         return JSONResponse(work() if quick else await run_in_threadpool(work))
 
 
@@ -53,21 +59,20 @@ def create_app(workspace: Workspace, needs_token: bool = False) -> FastAPI:
         dependencies=[Depends(HTTPBearer(auto_error=False))] if needs_token else [],
         exception_handlers={RequestValidationError: _invalid, NearkinError: _refused},
     )
-    _add_rewriting(app, workspace)
-    _add_documents(app, workspace)
+    models = _add_rewriting(app, workspace), _add_documents(app, workspace)
 
     @app.get("/health", response_model=schemas.Health)
     async def health() -> JSONResponse:
-        """200 once the workspace has a model, 503 before."""
-        served = workspace.home.snapshot.served()
-        ready = "attest" in served or "snuh" in served
+        """200 if a model can answer, and 503 if none can."""
+        ready = None in [await model.fault() for model in models]
+        served = workspace.home.snapshot.served() if ready else {}
         content = {"status": "ok" if ready else "no model", "serving": served}
         return JSONResponse(content, 200 if ready else 503)
 
     return app
 
 
-def _add_rewriting(app: FastAPI, workspace: Workspace) -> None:
+def _add_rewriting(app: FastAPI, workspace: Workspace) -> _Model:
     model = _Model(workspace, lambda: serving.rewriter(workspace.home).model.warm_up())
 
     def answers(texts: list[str], asked: schemas.OneQuery | schemas.Queries) -> list[Any]:
@@ -86,8 +91,10 @@ def _add_rewriting(app: FastAPI, workspace: Workspace) -> None:
         """An answer for each query, in order."""
         return await model.respond(lambda: answers(asked.queries, asked))
 
+    return model
 
-def _add_documents(app: FastAPI, workspace: Workspace) -> None:
+
+def _add_documents(app: FastAPI, workspace: Workspace) -> _Model:
     model = _Model(workspace, lambda: workspace.encode([]))
 
     def neighbors(
@@ -109,6 +116,8 @@ def _add_documents(app: FastAPI, workspace: Workspace) -> None:
     async def similar_batch(asked: schemas.Documents) -> JSONResponse:
         """An answer for each document, in order."""
         return await model.respond(lambda: [neighbors(d, asked) for d in asked.documents])
+
+    return model
 
 
 async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:

@@ -9,7 +9,9 @@ from typing import Any
 from ...graph.errors import NearkinError
 from ...graph.text import normal_form
 from ...models import storage
+from ..files import replacing
 from ..home import Home
+from .reset import made_files
 
 Matcher = Callable[[str], bool]  # of a text in normal form
 
@@ -29,16 +31,19 @@ def telling_models(home: Home, matches: Matcher) -> dict[Path, list[str]]:
 def scrub_files(home: Home, matches: Matcher, queries: set[str], dry_run: bool) -> list[Path]:
     """Rejected rows that match are taken out. A result that holds such a query is deleted."""
     scrubbed = []
-    for path in sorted(home.folder.glob("rejects/*.csv")):
+    for path in _made_in(home, "rejects"):
         with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
             rows = list(csv.reader(file))
         kept = rows[:1] + [row for row in rows[1:] if not matches(normal_form("".join(row[-1:])))]
         if len(kept) < len(rows):
             scrubbed.append(path)
             if not dry_run:
-                with path.open("w", encoding="utf-8-sig", newline="") as file:
+                with (
+                    replacing(path) as new,
+                    new.open("w", encoding="utf-8-sig", newline="") as file,
+                ):
                     csv.writer(file).writerows(kept)
-    for path in sorted(home.folder.glob("results/*.json")):
+    for path in _made_in(home, "results"):
         # Ids and labels can match too, and they are no reason to lose an evaluation.
         texts = ((key, normal_form(text)) for key, text in _texts(json.loads(path.read_bytes())))
         if any(text in queries or ("quer" in key and matches(text)) for key, text in texts):
@@ -46,6 +51,10 @@ def scrub_files(home: Home, matches: Matcher, queries: set[str], dry_run: bool) 
             if not dry_run:
                 path.unlink()
     return scrubbed
+
+
+def _made_in(home: Home, folder: str) -> list[Path]:
+    return [path for path in made_files(home) if path.parent == home.folder / folder]
 
 
 def _texts(value: Any, key: str = "") -> Iterator[tuple[str, str]]:

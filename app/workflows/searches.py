@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ...graph.errors import NearkinError
-from ...graph.searches import Product
+from ...graph.searches import Log, Product
 from ...graph.store import searches, sources
 from ...ingest.options import AS_FOUND, Reading, Source
 from ...ingest.products import read_products
@@ -32,17 +32,16 @@ class Searches:
         if not logs:
             raise NearkinError("No log was given. Name at least one file.")
         read = read_logs(logs, reading)
+        reports = list({id(report): report for _, report in read}.values())
         if not dry_run:
             with self._home.locked():
-                known = {s.id for s in self.sources() if s.state == "complete"}
+                known = [source for source in self.sources() if source.state == "complete"]
                 added = sources.load(self._home.database(), [log for log, _ in read], replace)
-                for log, report in read:
-                    outcome = "Stored"
-                    if log.id in known:
-                        outcome = _READ_AGAIN if log.id in added else _UNCHANGED
-                    report.note(f"{outcome} as source {log.id}, with {len(log.pairs):,} pairs.")
+                for report in reports:
+                    own = [log for log, other in read if other is report]
+                    report.note(_outcome(own, added, known))
                     keep_rejects(self._home, report)
-        return [report for _, report in read]
+        return reports
 
     def ingest_products(
         self, catalogue: Source, *, reading: Reading = AS_FOUND, dry_run: bool = False
@@ -55,7 +54,8 @@ class Searches:
 
     def sources(self) -> list[sources.Source]:
         """The logs in the graph, oldest first."""
-        return sources.listed(self._home.database()) if self._home.has_database else []
+        database = self._home.database_if_any()
+        return sources.listed(database) if database else []
 
     def remove(self, *ids: str) -> None:
         """Take these logs' counts back out. The model keeps them until it is trained again."""
@@ -76,3 +76,15 @@ def store_products(home: Home, products: Sequence[Product], report: Report) -> N
         searches.describe(home.database(), products)
         serve_catalogue(home)
         keep_rejects(home, report)
+
+
+def _outcome(logs: list[Log], added: set[str], known: list[sources.Source]) -> str:
+    new = [log for log in logs if log.id in added]
+    if len(logs) > 1:
+        return (
+            f"Each file is a source: {len(new):,} stored, {len(logs) - len(new):,} already there."
+        )
+    [log] = logs
+    was_read = any(log.scope.overlaps(source.scope) for source in known)
+    outcome = _UNCHANGED if not new else _READ_AGAIN if was_read else "Stored"
+    return f"{outcome} as source {log.id}, with {len(log.pairs):,} pairs."

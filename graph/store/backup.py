@@ -35,27 +35,27 @@ TABLES = {
     "products": Table(
         """
         MATCH (p:Product) WHERE p.id IS NOT NULL
-        RETURN [p.id, p.title, p.brand, p.available, p:Adopted]
+        RETURN [p.id, p.title, p.brand, p.available, p:NearkinAdopted]
         """,
         """
         UNWIND $rows AS row
         MERGE (p:Product {id: row[0]})
         SET p.title = row[1], p.brand = row[2], p.available = row[3]
         WITH p, row WHERE row[4]
-        SET p:Adopted
+        SET p:NearkinAdopted
         """,
     ),
     "queries": Table(
         """
         MATCH (q:Query) WHERE q.text IS NOT NULL
-        RETURN [q.text, q.count, q:Adopted,
+        RETURN [q.text, q.count, q:NearkinAdopted,
                 [(q)-[e:LED_TO]->(p:Product) WHERE p.id IS NOT NULL | [p.id, e.count]]]
         """,
         """
         UNWIND $rows AS row
         MERGE (q:Query {text: row[0]})
         SET q.count = row[1]
-        FOREACH (_ IN CASE WHEN row[2] THEN [1] END | SET q:Adopted)
+        FOREACH (_ IN CASE WHEN row[2] THEN [1] END | SET q:NearkinAdopted)
         WITH q, row
         UNWIND row[3] AS edge
         MATCH (p:Product {id: edge[0]})
@@ -66,14 +66,14 @@ TABLES = {
     "documents": Table(
         """
         MATCH (d:Document) WHERE d.id IS NOT NULL
-        RETURN [d {.id, .title, .url, .text, .labels, .split, .digest}, d:Adopted]
+        RETURN [d {.id, .title, .url, .text, .labels, .split, .digest}, d:NearkinAdopted]
         """,
         """
         UNWIND $rows AS row
         MERGE (d:Document {id: row[0].id})
         SET d += row[0]
         WITH d, row WHERE row[1]
-        SET d:Adopted
+        SET d:NearkinAdopted
         """,
     ),
     "neighbors": Table(

@@ -11,7 +11,7 @@ _DOCUMENTS_AT_ONCE = 1_000
 _BUILT_FROM = "MATCH (g:Nearkin:NeighborGraph) RETURN g.fingerprint"
 _NOTE = "MERGE (g:Nearkin:NeighborGraph) SET g.fingerprint = $fingerprint"
 _CLEAR = """
-MATCH (:Document)-[edge:SIMILAR_TO]->(:Document)
+MATCH (:Document)-[edge:SIMILAR_TO]->(:Document) WHERE keys(edge) = ['cosine']
 WITH edge LIMIT $limit
 DELETE edge
 RETURN count(*)
@@ -27,7 +27,7 @@ _READ = """
 UNWIND $ids AS id
 MATCH (source:Document {id: id})
 CALL (source) {
-  MATCH (source)-[edge:SIMILAR_TO]->(target:Document)
+  MATCH (source)-[edge:SIMILAR_TO]->(target:Document) WHERE keys(edge) = ['cosine']
   RETURN collect(target.id) AS targets, collect(edge.cosine) AS cosines
 }
 RETURN id, targets, cosines

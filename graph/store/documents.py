@@ -29,7 +29,7 @@ UNWIND $rows AS id
 MATCH (d:Document {id: id})
 DETACH DELETE d
 """
-_REMOVABLE = "MATCH (d:Document) WHERE NOT d:Adopted RETURN d.id"
+_REMOVABLE = "MATCH (d:Document) WHERE NOT d:NearkinAdopted AND d.digest IS NOT NULL RETURN d.id"
 _LINK = """
 UNWIND $rows AS row
 MATCH (source:Document {id: row[0]}), (target:Document {id: row[1]})
@@ -37,7 +37,7 @@ MERGE (source)-[:LINKS_TO]->(target)
 """
 _UNLINK = """
 MATCH (source:Document)-[link:LINKS_TO]->(target:Document)
-WHERE keys(link) = [] AND NOT (source:Adopted AND target:Adopted)
+WHERE keys(link) = [] AND NOT (source:NearkinAdopted AND target:NearkinAdopted)
 WITH link LIMIT $limit
 DELETE link
 RETURN count(*)

@@ -50,13 +50,14 @@ DELETE e
 """
 _DROP_QUERIES = """
 UNWIND $texts AS text
-MATCH (q:Query {text: text}) WHERE NOT q:Adopted AND COUNT { (q)--() } = 0
+MATCH (q:Query {text: text}) WHERE NOT q:NearkinAdopted AND COUNT { (q)--() } = 0
 DELETE q
 """
 _DROP_PRODUCTS = """
 UNWIND $ids AS id
 MATCH (p:Product {id: id})
-WHERE NOT p:Adopted AND COUNT { (p)--() } = 0 AND coalesce(p.title, p.brand, p.available) IS NULL
+WHERE size(labels(p)) = 1
+  AND COUNT { (p)--() } = 0 AND all(key IN keys(p) WHERE key IN ['id', 'embedding'])
 DELETE p
 """
 

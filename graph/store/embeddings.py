@@ -12,7 +12,7 @@ from .publishing import PRODUCT_INDEX, QUERY_INDEX, VectorIndex
 BATCH = 5_000
 
 _DELETE_TRIGRAMS = """
-MATCH (t:Trigram) WHERE NOT t:Adopted
+MATCH (t:Trigram) WHERE NOT t:NearkinAdopted
 WITH t LIMIT $limit
 DETACH DELETE t
 RETURN count(*)

@@ -12,7 +12,7 @@ _EDGES = """
 MATCH (source:Document)-[edge:SIMILAR_TO|LINKS_TO]->(target:Document)
 WHERE CASE type(edge)
   WHEN 'SIMILAR_TO' THEN keys(edge) = ['cosine']
-  ELSE keys(edge) = [] AND NOT (source:Adopted AND target:Adopted) END
+  ELSE keys(edge) = [] AND NOT (source:NearkinAdopted AND target:NearkinAdopted) END
 WITH edge LIMIT $limit
 DELETE edge
 RETURN count(*)

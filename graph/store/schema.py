@@ -1,6 +1,6 @@
 """What nearkin keeps in a database, and how it tells that from what others keep there.
 
-Bookkeeping nodes carry the label `Nearkin`. Nodes that were there first carry `Adopted`.
+Bookkeeping nodes carry the label `Nearkin`. Nodes that were there first carry `NearkinAdopted`.
 """
 
 from typing import Literal, LiteralString
@@ -26,23 +26,25 @@ _UNIQUE: dict[LiteralString, tuple[LiteralString, LiteralString]] = {
 _STATE = "MATCH (s:Nearkin:Schema) RETURN s.format, s.unfinished"
 _CLAIM = "MERGE (s:Nearkin:Schema) SET s.format = $format"
 _FOREIGN = """
-MATCH (n:Query|Product|Document|Trigram) WHERE NOT n:Adopted
+MATCH (n:Query|Product|Document|Trigram) WHERE NOT n:NearkinAdopted
 RETURN labels(n) LIMIT 1
 """
 _ADOPT = """
-MATCH (n:Query|Product|Document|Trigram) WHERE NOT n:Adopted
+MATCH (n:Query|Product|Document|Trigram) WHERE NOT n:NearkinAdopted
 WITH n LIMIT $limit
-SET n:Adopted
+SET n:NearkinAdopted
 RETURN count(n)
 """
 _KEY_NOT_TEXT = """
 MATCH (n:Product|Document) WHERE NOT n.id IS :: STRING
 RETURN labels(n)[0], n.id LIMIT 1
 """
-_DISOWN = "MATCH (n:Adopted) WITH n LIMIT $limit REMOVE n:Adopted RETURN count(n)"
+_DISOWN = "MATCH (n:NearkinAdopted) WITH n LIMIT $limit REMOVE n:NearkinAdopted RETURN count(n)"
 _RELEASE = "MATCH (s:Nearkin:Schema) DELETE s"
 _UNFINISHED = "MATCH (s:Nearkin:Schema) SET s.unfinished = $work"
-_HAS_DATA = "MATCH (n:Query|Product|Document|RewriteRule) WHERE NOT n:Adopted RETURN 1 LIMIT 1"
+_HAS_DATA = (
+    "MATCH (n:Query|Product|Document|RewriteRule) WHERE NOT n:NearkinAdopted RETURN 1 LIMIT 1"
+)
 _TOUCH = "MATCH (s:Nearkin:Schema) SET s += $versions"
 _VERSION = "OPTIONAL MATCH (s:Nearkin:Schema) RETURN s[$subject]"
 _COUNTS = """

@@ -17,7 +17,7 @@ from neo4j import Record, Transaction
 
 from ..errors import NearkinError
 from ..progress import track
-from ..searches import Log, Pair
+from ..searches import Log, Pair, Scope
 from . import edges, schema
 from .database import SECOND_WRITER, Database
 
@@ -26,7 +26,7 @@ BATCH = 10_000
 _LIST = """
 MATCH (s:LogSource)
 RETURN s.id AS id, s.name AS name, s.pairs AS pairs, s.events AS events, s.state AS state,
-       s.added AS added, s.digest AS digest
+       s.added AS added, s.digest AS digest, s.scope AS scope
 ORDER BY added
 """
 _BEGIN = """
@@ -66,9 +66,11 @@ class Source(NamedTuple):
     state: Literal["loading", "complete", "removing"]
     added: datetime
     digest: str  # of the pairs: one file can be read in more than one way
+    scope: Scope
 
     def as_dict(self) -> dict[str, str | int]:
-        return self._asdict() | {"added": self.added.isoformat(timespec="seconds")}
+        shown = {name: getattr(self, name) for name in ("id", "name", "pairs", "events", "state")}
+        return shown | {"added": self.added.isoformat(timespec="seconds")}
 
 
 def listed(database: Database) -> list[Source]:
@@ -76,22 +78,28 @@ def listed(database: Database) -> list[Source]:
 
 
 def load(database: Database, logs: Sequence[Log], replace: bool = False) -> set[str]:
-    """Add the logs that the graph lacks, and return their ids. `replace` removes all others."""
+    """Add the logs that the graph lacks, and return their ids.
+
+    Each takes the place of earlier readings of the same rows. `replace` removes all others.
+    """
     by_id = {log.id: log for log in logs}
     digests = {id: _digest(log.pairs) for id, log in by_id.items()}
     known = listed(database)
     reread = [s.id for s in known if digests.get(s.id, s.digest) != s.digest]
-    others = [s.id for s in known if replace and s.id not in by_id]
+    outdone = (s for s in known if replace or any(log.scope.overlaps(s.scope) for log in logs))
+    others = [s.id for s in outdone if s.id not in by_id]
     whole = {s.id for s in known if s.state == "complete"}.difference(reread)
     new = [log for log in by_id.values() if log.id not in whole]
 
     # Announce the new before removing the old: a crash then never leaves a graph that looks whole.
     described = [_described(log, digests[log.id]) for log in new]
     database.write(_BEGIN, sources=described)
-    remove(database, reread + others)
+    remove(database, reread)
     database.write(_BEGIN, sources=described)
+    database.write(_MARK, ids=others, state="removing")
     for log in new:
         _add(database, log)
+    remove(database)  # last, so that queries which are in both keep their nodes and embeddings
     return {log.id for log in new}
 
 
@@ -163,12 +171,20 @@ def _subtract_from_batch(database: Database, key: str, chosen: Callable[[Pair], 
 
 
 def _source(record: Record) -> Source:
-    return Source(*record.values())._replace(added=record["added"].to_native())
+    return Source(*record.values())._replace(
+        added=record["added"].to_native(), scope=Scope(*json.loads(record["scope"]))
+    )
 
 
 def _described(log: Log, digest: str) -> dict[str, str | int]:
     size = {"pairs": len(log.pairs), "events": sum(pair.events for pair in log.pairs)}
-    return {"id": log.id, "name": log.name, "digest": digest, **size}
+    return {
+        "id": log.id,
+        "name": log.name,
+        "digest": digest,
+        "scope": json.dumps(log.scope),
+        **size,
+    }
 
 
 def _digest(pairs: Sequence[Pair]) -> str:

@@ -132,7 +132,8 @@ class Rewriter:
 
     def _products(self, case: Case, places: list[int]) -> list[Offer]:
         """Only the query's and its rewrites' products, so that the guards hold here too."""
-        if case.meant_at is not None:
+        rejected = self.decisions.rejected.get(case.text, ())
+        if case.meant_at is not None and case.mended.text not in rejected:
             places = [*places, case.meant_at]
         if not places:
             return []

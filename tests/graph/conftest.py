@@ -2,13 +2,13 @@ from collections import Counter
 
 import pytest
 
-from nearkin.graph.searches import Log, Pair
+from nearkin.graph.searches import Log, Pair, Scope
 
 
 @pytest.fixture(scope="session")
 def log():
     """`log("monday", ("tv", "P1", 3), ...)`"""
-    return lambda name, *rows: Log(name, f"{name}.csv", sorted(Pair(*row) for row in rows))
+    return lambda name, *rows: Log(Scope(name), f"{name}.csv", sorted(Pair(*row) for row in rows))
 
 
 @pytest.fixture(scope="session")

@@ -75,7 +75,7 @@ def test_another_program_s_nodes_are_refused_until_adopted(database):
     assert not schema.is_claimed(database)
     schema.prepare(database, adopt=True)
     schema.prepare(database)
-    assert database.read("MATCH (p:Adopted) RETURN p.id")[0][0] == "theirs"
+    assert database.read("MATCH (p:NearkinAdopted) RETURN p.id")[0][0] == "theirs"
 
 
 def test_a_later_format_is_refused(database):

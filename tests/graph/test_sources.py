@@ -1,12 +1,14 @@
 """Logs go in exactly once, and come out exactly."""
 
+import math
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nearkin.graph.errors import NearkinError
 from nearkin.graph.progress import Listener, listening
-from nearkin.graph.searches import Product
+from nearkin.graph.searches import Log, Pair, Product, Scope
 from nearkin.graph.store import schema, searches, sources
 
 
@@ -40,13 +42,13 @@ def product_ids(database):
 
 
 def test_a_second_load_changes_nothing(database, monday, total, edges_in):
-    assert sources.load(database, [monday, monday]) == {"monday"}
+    assert sources.load(database, [monday, monday]) == {monday.id}
     before = schema.version(database, "searches")
     assert sources.load(database, [monday]) == set()
     assert edges_in(database) == total(monday)
     assert schema.version(database, "searches") == before
     assert [source[:5] for source in sources.listed(database)] == [
-        ("monday", "monday.csv", 4, 11, "complete")
+        (monday.id, "monday.csv", 4, 11, "complete")
     ]
 
 
@@ -54,7 +56,7 @@ def test_removal_keeps_only_what_others_account_for(database, monday, tuesday, t
     searches.describe(database, [Product("A", "A title")])
     sources.load(database, [monday, tuesday])
     assert edges_in(database) == total(monday, tuesday)
-    sources.remove(database, ["monday"])
+    sources.remove(database, [monday.id])
     assert edges_in(database) == total(tuesday)
     assert product_ids(database) == {"7", "A", "B"}
     assert schema.counts(database) == {
@@ -72,20 +74,45 @@ def test_a_file_read_another_way_replaces_itself(database, monday, log, edges_in
     assert edges_in(database) == {("tv", "7"): 9}
 
 
+def test_a_window_replaces_only_the_readings_that_it_overlaps(database, monday, edges_in):
+    def reading(count, since, until, locale=""):
+        return Log(Scope("file", since, until, locale), "log.csv", [Pair("tv", "7", count)])
+
+    for log, expected in [
+        (reading(1, 0, 9), 1),
+        (reading(10, 10, 19), 11),
+        (reading(100, 5, 9, "us"), 110),
+        (reading(1_000, 5, 9, "jp"), 1_110),
+        (reading(7, -math.inf, math.inf), 7),
+    ]:
+        sources.load(database, [log])
+        assert edges_in(database) == {("tv", "7"): expected}
+
+
+def test_replacing_keeps_the_nodes_that_both_logs_have(database, monday, tuesday, total, edges_in):
+    sources.load(database, [monday])
+    database.write("MATCH (q:Query) SET q.embedding = [1.0]")
+    database.write("MATCH (p:Product {id: 'A'}) SET p.margin = 0.3")
+    sources.load(database, [tuesday], replace=True)
+    assert edges_in(database) == total(tuesday)
+    assert database.read("MATCH (q:Query {text: 'tv'}) RETURN q.embedding")[0][0] == [1.0]
+    assert product_ids(database) == {"7", "A", "B"}
+
+
 def test_half_a_load_is_announced_and_can_be_undone(database, monday, edges_in):
     with listening(Stop()), pytest.raises(KeyboardInterrupt):
         sources.load(database, [monday])
     assert len(edges_in(database)) == 2
     with pytest.raises(NearkinError, match=r"monday\.csv is only partly loaded"):
         sources.require_whole(database)
-    sources.remove(database, ["monday"])
+    sources.remove(database, [monday.id])
     assert (edges_in(database), product_ids(database)) == ({}, set())
 
 
 def test_half_a_removal_is_finished_before_training(database, monday, tuesday, total, edges_in):
     sources.load(database, [monday, tuesday])
     with listening(Stop()), pytest.raises(KeyboardInterrupt):
-        sources.remove(database, ["monday"])
+        sources.remove(database, [monday.id])
     sources.require_whole(database)
     assert edges_in(database) == total(tuesday)
 
@@ -94,7 +121,7 @@ def test_two_machines_cannot_subtract_one_batch(database, monday, tuesday, total
     sources.load(database, [monday, tuesday])
 
     def overtaken(pair):
-        sources.remove(database, ["monday"])
+        sources.remove(database, [monday.id])
         return True
 
     with pytest.raises(NearkinError, match="Another program"):
@@ -103,10 +130,12 @@ def test_two_machines_cannot_subtract_one_batch(database, monday, tuesday, total
 
 
 def test_an_adopted_edge_with_no_count_outlives_a_log(database, log):
-    database.write("CREATE (:Query:Adopted {text: 'tv'})-[:LED_TO]->(:Product:Adopted {id: '7'})")
-    sources.load(database, [log("monday", ("tv", "7", 3))])
+    database.write(
+        "CREATE (:Query:NearkinAdopted {text: 'tv'})-[:LED_TO]->(:Product:NearkinAdopted {id: '7'})"
+    )
+    sources.load(database, [monday := log("monday", ("tv", "7", 3))])
     assert searches.stream(database).counts.sum() == 4
-    sources.remove(database, ["monday"])
+    sources.remove(database, [monday.id])
     assert searches.stream(database).counts.sum() == 1
 
 
@@ -122,7 +151,7 @@ def test_any_history_adds_up(empty_database, log, total, edges_in, contents, ste
     logs = [log(str(n), *((*pair, c[pair]) for pair in c)) for n, c in enumerate(contents)]
     for action, n in steps:
         if action == "remove":
-            sources.remove(database, [str(n)])
+            sources.remove(database, [logs[n].id])
         else:
             sources.load(database, [logs[n]], replace=action == "replace")
         held = {"add": held | {n}, "replace": {n}, "remove": held - {n}}[action]

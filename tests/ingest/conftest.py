@@ -23,8 +23,8 @@ def read_log(saved):
 
     def read(content, name="log.csv", **options):
         source = saved(content, name) if isinstance(content, str | bytes) else content
-        [(log, report)] = read_logs([source], Reading(**options))
+        logs, [report, *_] = zip(*read_logs([source], Reading(**options)), strict=True)
         assert report.read == report.loaded + report.skipped + report.rejected
-        return list(log.pairs), report
+        return [pair for log in logs for pair in log.pairs], report
 
     return read

@@ -69,7 +69,7 @@ def test_a_page_is_read_in_the_code_page_that_it_declares(saved):
 
 def test_pages_of_the_same_name_in_two_folders_are_both_kept(saved):
     folders = [saved(f"# {name}", f"{name}/index.md").parent for name in ("en", "de")]
-    assert [page.id for page in read_documents(folders)[0]] == ["index.md", "de/index.md"]
+    assert [page.id for page in read_documents(folders)[0]] == ["en/index.md", "de/index.md"]
 
 
 def test_links_are_distinct_and_join_two_documents(saved):

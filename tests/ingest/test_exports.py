@@ -49,7 +49,7 @@ def test_ubi_files_make_one_log_in_either_order(saved):
         saved(QUERIES, "queries.json"),
     ]
     (plain, _), (log, report) = read_logs(files)
-    assert (plain.name, log.name, log.pairs) == ("log.csv", "events.json + queries.json", PAIRS)
+    assert (plain.name, report.name, log.pairs) == ("log.csv", "events.json + queries.json", PAIRS)
     assert (report.read, report.loaded, report.skipped) == (9, 3, 6)
     assert read_logs(files[::-1])[1][0].id == log.id
 

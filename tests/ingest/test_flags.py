@@ -43,9 +43,7 @@ def test_flags_become_one_reading():
     )
 
 
-@pytest.mark.parametrize(
-    "line", ["--since yesterday", "--action-weight click", "--action-weight click=-1"]
-)
+@pytest.mark.parametrize("line", ["--action-weight click", "--action-weight click=-1"])
 def test_a_bad_value_shows_a_good_one(line):
     result = CliRunner().invoke(command_with(flags.log_options), line)
     assert result.exit_code == 2

@@ -1,7 +1,9 @@
 """Columns, numbers, times and bad rows in a search log."""
 
+import bz2
 import csv
 from datetime import date, datetime
+from zipfile import ZipFile
 
 import pytest
 
@@ -176,3 +178,23 @@ def test_a_window_is_part_of_a_logs_identity(saved):
 def test_a_filter_without_its_column_is_refused(read_log, option, flag):
     with pytest.raises(NearkinError, match=flag):
         read_log("query,sku\ntv,1\n", **option)
+
+
+def test_an_action_with_no_quantity_counts_once(read_log):
+    pairs, _ = read_log("query,sku,event_name,quantity\ntv,1,click,\ntv,1,purchase,2\n")
+    assert pairs == [("tv", "1", 3)]
+
+
+def test_options_may_be_written_as_their_flags_are():
+    assert Reading(since="2025-01-31", count_column=3, separator="tab") == Reading(
+        since=date(2025, 1, 31), count_column="3", separator="\t"
+    )
+    with pytest.raises(NearkinError, match="like 2025-01-31"):
+        Reading(until="yesterday")
+
+
+def test_a_folder_may_hold_archives_of_any_strength(saved, read_log):
+    folder = saved(bz2.compress(b"query,sku\na,1\n", 5), "logs/a.csv.bz2").parent
+    with ZipFile(folder / "b.zip", "w") as archive:
+        archive.writestr("b.csv", "query,sku\nb,2\n")
+    assert read_log(folder)[0] == [("a", "1", 1), ("b", "2", 1)]

@@ -9,6 +9,7 @@ from ....graph.errors import NearkinError
 from ....graph.progress import advance
 from ....graph.text import as_read
 from ....models.attest.baselines.trigram_hash import TrigramHash
+from ....models.attest.model import Model
 from ....models.attest.theory.analysis import analyze, influence
 from ....models.attest.theory.experiment import experiment
 from ....models.attest.theory.simulation import Simulation
@@ -29,8 +30,8 @@ class Analysis:
 
     def analyze(self, seed: int = 0) -> Figures:
         """Measure the served model, and keep the figures. docs/theory.md lists them."""
-        name = serving.model_folder(self._home).name
-        figures = {"model": name, **analyze(serving.rewriter(self._home).model, seed)}
+        folder = serving.model_folder(self._home)
+        figures = {"model": folder.name, **analyze(Model.load(folder), seed)}
         self._home.save_result(ANALYSIS, figures)
         return figures
 

@@ -92,7 +92,7 @@ class Documents:
     def evaluate(
         self,
         bits: Sequence[int] = (),
-        methods: Sequence[str] = (),
+        models: Sequence[str] = (),
         *,
         seeds: Sequence[int] = (0,),
         trees: bool | None = None,
@@ -102,13 +102,13 @@ class Documents:
         """Train each method afresh and score it on held-out documents. The served model stays.
 
         With no `bits`, quick methods run at every length and those with a decoder at 64.
-        The study of the number of trees runs unless `methods` are named.
+        The study of the number of trees runs unless `models` are named.
         """
-        _check_choices(bits=(bits, LENGTHS), method=(methods, list(TITLES)))
+        _check_choices(bits=(bits, LENGTHS), model=(models, list(TITLES)))
         from .evaluation import evaluate
 
-        trees = not methods if trees is None else trees
-        return evaluate(self._home, bits, methods, seeds, trees, subgraph, device)
+        trees = not models if trees is None else trees
+        return evaluate(self._home, bits, models, seeds, trees, subgraph, device)
 
     def similar(
         self,
@@ -182,7 +182,7 @@ class Documents:
 
     def evaluation(self) -> dict[str, Any] | None:
         """What `evaluate` last returned."""
-        return self._home.result(serving.MODEL)
+        return self._home.result(serving.EVALUATION)
 
     def _index(self) -> DocumentIndex:
         return serving.served_index(self._home)

@@ -13,7 +13,7 @@ from ....models.snuh.evaluation import TREES, Evaluator, Figure
 from ....models.snuh.methods import LENGTHS, QUOTED, SLOW, TITLES
 from ....models.snuh.trial import Trial
 from ...home import Home
-from .serving import MODEL
+from .serving import EVALUATION
 from .training import stored_ids
 
 SLOW_LENGTH = 64
@@ -57,7 +57,7 @@ def evaluate(
             for n, score in zip(LENGTHS, scores, strict=True)
         ],
     }
-    home.save_result(MODEL, result)
+    home.save_result(EVALUATION, result)
     return result
 
 

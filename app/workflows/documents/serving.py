@@ -11,6 +11,7 @@ from ....models.snuh.words import full_text
 from ...home import Home
 
 MODEL, INDEX = "snuh", "documents"  # the kinds of part
+EVALUATION = "snuh-evaluation"
 
 
 def served_index(home: Home) -> DocumentIndex:
@@ -38,16 +39,17 @@ def refresh(home: Home, model: Path) -> DocumentIndex:
     from ....graph.store import documents
 
     database, encoder = home.database(), Encoder.load(model)
-    known = Listing([], encoder.vocabulary.count([]))
+    served = None
     if model == home.snapshot.folder(MODEL):
         with suppress(NearkinError):  # a damaged part is rebuilt
-            known = served_index(home).listing
+            served = _load(model, home.snapshot.folder(INDEX))  # the cache may hold an older one
+    known = served.listing if served else Listing([], encoder.vocabulary.count([]))
     stored = documents.digests(database)
     stale = {entry.id for entry in known.entries if stored.get(entry.id) != entry.digest}
     unseen = stored.keys() - ({entry.id for entry in known.entries} - stale)
-    if known.entries and not stale and not unseen:
-        _publish(home, index := served_index(home))
-        return index
+    if served and not stale and not unseen:
+        _publish(home, served)
+        return served
     fresh = list(documents.read(database, sorted(unseen)))
     added = Listing(list(map(Entry.of, fresh)), encoder.vocabulary.count(map(full_text, fresh)))
     index = DocumentIndex(encoder, Listing.joined([known.without(stale), added]))

@@ -43,11 +43,13 @@ class Review:
         """The busiest query's first."""
         if state not in (None, *STATES):
             raise NearkinError(f"There is no state {state!r}. Choose from {', '.join(STATES)}.")
-        return rules.listed(self._home.database(), state, limit) if self._home.has_database else []
+        database = self._home.database_if_any()
+        return rules.listed(database, state, limit) if database else []
 
     def counts(self) -> dict[str, int]:
         """The number of rules in each state."""
-        stored = rules.counts(self._home.database()) if self._home.has_database else {}
+        database = self._home.database_if_any()
+        stored = rules.counts(database) if database else {}
         return {state: stored.get(state, 0) for state in STATES}
 
     def approve(self, *ids: str) -> list[Rule]:

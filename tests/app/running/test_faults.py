@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from nearkin.app import NearkinError
-from nearkin.graph.store import publishing, schema
+from nearkin.graph.store import publishing, schema, sources
 from nearkin.graph.store.cookbook import recipes
 
 
@@ -22,7 +22,7 @@ def test_killed_ingests_lose_and_double_nothing(workspace, database, start, writ
     for arguments, until in [
         ([old], lambda: edge_count(database) > 200),
         ([old], lambda: edge_count(database) > 700),
-        ([new, "--replace"], lambda: edge_count(database) < 600),
+        ([new, "--replace"], lambda: sources.listed(database)[0].state == "removing"),
     ]:
         process = start("ingest", "searches", *arguments, until=until)
         process.kill()

@@ -69,6 +69,8 @@ def test_the_old_part_answers_if_the_new_one_is_damaged(snapshot):
         assert snapshot.load(["attest"], facts) == {"age": "old"}
     with pytest.raises(NearkinError, match="damaged"):
         Snapshot(snapshot.parts.parent).load(["attest"], facts)
+    storage.save(part, "part", {}, age="mended")
+    assert snapshot.load(["attest"], facts) == {"age": "mended"}
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,10 @@ def test_nothing_is_left_and_the_rest_goes_on(shop, rewrites, tmp_path):
     }
     assert {"Trigram", "LogBatch"} <= traces(shop, "uux")
 
+    (mine := shop.folder / "results" / "mine.json").write_text('{"query": "quux"}\n{}')
+    shop.forget("QUUX", dry_run=True)
+    mine.unlink()
+
     planned = shop.forget("QUUX", dry_run=True)
     assert (planned.queries, planned.rules) == ([SECRET, "quux sofa"], 1)
     assert shop.forget("QUUX") == planned

@@ -59,6 +59,12 @@ def test_decisions_are_obeyed_and_survive_training(shop, rewrites):
     assert rewrites("couch") == [couch.rewrite]
 
 
+def test_a_rejected_correction_offers_none_of_its_products(shop):
+    assert shop.rewrite(["iphnoe 15 case"])[0].products
+    shop.review.reject(shop.review.add("iphnoe 15 case", "iphone 15 case").id)
+    assert shop.rewrite(["iphnoe 15 case"])[0].products == []
+
+
 def test_bulk_approval_leaves_the_unsure_and_the_rejected(shop):
     low, middle, high, *_ = sorted(shop.review.propose(top=2), key=lambda rule: rule.confidence)
     shop.review.reject(high.id)
