@@ -2,6 +2,8 @@
 
 import os
 import shlex
+import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -115,11 +117,12 @@ class Home:
 
     def command(self, words: str) -> str:
         """A command for a user to type, with --workspace where it needs that."""
+        typed = f"{_program()} {words}"
         if self.folder == _usual_folder():
-            return f"nearkin {words}"
+            return typed
         inside = self.folder.is_relative_to(here := Path.cwd())
         folder = self.folder.relative_to(here) if inside else self.folder
-        return f"nearkin {words} --workspace {shlex.quote(str(folder))}"
+        return f"{typed} --workspace {shlex.quote(str(folder))}"
 
     def save_result(self, name: str, result: dict[str, Any]) -> None:
         """Keep figures, such as an evaluation's, for the dashboard."""
@@ -141,6 +144,12 @@ class Home:
             )
         self.create()
         return self.local_server.start()
+
+
+def _program() -> str:
+    """After `make demo`, the command is in .venv and not on the PATH."""
+    by_path = Path(sys.argv[0]).name == "nearkin" and not shutil.which("nearkin")
+    return shlex.quote(sys.argv[0]) if by_path else "nearkin"
 
 
 def _usual_folder() -> Path:

@@ -10,7 +10,7 @@ from .attest_figures import print_evaluation, print_run
 from .common import example, plain, print_table
 from .groups import nearkin
 
-_UNSEEN_QUERIES = ("cordles dril", "bathrom vanity lite", "gray setee", "weed eatter 20v")
+_UNSEEN_QUERIES = ("cordles dril", "bathrom vanity lite", "grey cuoch", "weed eatter 20v")
 _QUICK_METHODS = ("default", "lsa", "lsh")
 
 
@@ -59,8 +59,8 @@ def _sample(workspace: Workspace) -> None:
     print_table(
         ["Query", "Rewrites"],
         (
-            [answer.query, " | ".join(r.query for r in answer.rewrites) or answer.abstained]
-            for answer in workspace.rewrite(_UNSEEN_QUERIES, top=3)
+            [a.query, " | ".join(r.query for r in a.rewrites) or f"(none: {a.abstained})"]
+            for a in workspace.rewrite(_UNSEEN_QUERIES, top=3)
         ),
     )
     click.echo()
@@ -83,7 +83,11 @@ def _20news(workspace: Workspace) -> None:
 
 def _print_documents(workspace: Workspace, id: str) -> None:
     result = workspace.documents.evaluate([64], _QUICK_METHODS)
-    click.echo("{queries:,} held-out documents query {stored:,}, by 64-bit codes:".format(**result))
+    click.echo(
+        "Searching {stored:,} documents for {queries:,} held-out ones, by 64-bit codes:".format(
+            **result
+        )
+    )
     print_table(
         ["Method", result["measure"].capitalize()],
         ([row["label"], f"{row['score']:.3f}"] for row in result["methods"]),

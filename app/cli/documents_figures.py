@@ -10,7 +10,9 @@ from .common import print_table
 
 def print_evaluation(result: dict[str, Any]) -> None:
     click.echo(
-        "{measure}: {queries:,} held-out documents query {stored:,}.\n".format(**result),
+        "{measure}, searching {stored:,} documents for {queries:,} held-out ones.\n".format(
+            **result
+        ),
     )
     methods = result["methods"]
     _print_by_length("method", ((row["label"], row["bits"], _score(row)) for row in methods))

@@ -70,12 +70,16 @@ def _print(answer: "Answer", reasons: dict[str, Any]) -> None:
     lines = [answer.query]
     if answer.abstained:
         lines.append(f"  no rewrite: {answer.abstained}")
+    if reasons and answer.rewrites:
+        lines.append("  Rewrites and, under each, the chance that the query wants its products:")
     for text, _, confidence in answer.rewrites:
         lines.append(f"  {confidence:4.0%}  {text}")
         lines += [
             f"          {p['chance']:4.0%}  {p['id']}  {p['title'] or ''}".rstrip()
             for p in reasons.get("behind", {}).get(text, ())
         ]
+    if reasons:
+        lines.append("  Attention on each trigram:")
     for part in reasons.get("attention", ()):
         weight = "unknown" if part["weight"] is None else f"{part['weight']:.3f}"
         lines.append(f"  [{part['trigram']}] {weight} {'#' * round(100 * (part['weight'] or 0))}")

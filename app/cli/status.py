@@ -29,7 +29,8 @@ def status(workspace: Workspace, start: bool, as_json: bool) -> None:
     if as_json:
         return print_json(facts)
     lines = [f"Workspace: {facts['workspace']}", *_graph_lines(facts)]
-    lines += [_model_line(kind, model) for kind, model in facts["models"].items()]
+    kept = {model.kind for model in workspace.models.kept(start=False)}
+    lines += [_model_line(kind, model, kind in kept) for kind, model in facts["models"].items()]
     click.echo("\n".join(map(plain, lines)))
 
 
@@ -91,9 +92,10 @@ def _graph_lines(facts: dict[str, Any]) -> list[str]:
     ]
 
 
-def _model_line(kind: str, model: dict[str, Any] | None) -> str:
+def _model_line(kind: str, model: dict[str, Any] | None, any_kept: bool) -> str:
     if model is None:
-        return f"{_TITLES[kind]}: none"
+        unfinished = " served, but one is trained; run `nearkin models finish`"
+        return f"{_TITLES[kind]}: none{unfinished if any_kept else ''}"
     if model["trained"] is None:
         state = "its files cannot be read; see `nearkin models`"
     elif model["published"] is False:

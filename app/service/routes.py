@@ -123,7 +123,8 @@ def _add_documents(app: FastAPI, workspace: Workspace) -> _Model:
 async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
     """FastAPI's own answer repeats the input, which may be huge or not be text."""
     first = error.errors()[0]
-    where = ".".join(ascii(part).strip("'")[:50] for part in first["loc"])
+    place = first["loc"][1:] or first["loc"]  # the first part is "query" or "body"
+    where = ".".join(ascii(part).strip("'")[:50] for part in place)
     return JSONResponse({"detail": f"{where}: {first['msg']}."}, 422)
 
 

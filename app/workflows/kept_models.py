@@ -44,7 +44,8 @@ class Models:
     def finish(self) -> list[str]:
         """Bring the graph and the snapshot back to one model of each kind. Returns the ids used.
 
-        That is the model whose publishing was cut short, if it is kept, and else the served one.
+        That is the model whose publishing was cut short, if it is kept, else the served one,
+        else the newest.
         """
         used, snapshot = [], self._home.snapshot
         with self._home.locked():
@@ -52,8 +53,8 @@ class Models:
                 database = self._home.database()
                 name, served = publishing.begun(database, kind), snapshot.folder(kind)
                 begun = (f for f in snapshot.kept(kind) if f.name == name)
-                folder = next(begun, served)
-                if folder and (folder != served or not self._is_published(kind, folder)):
+                folder = next(begun, served or snapshot.kept(kind)[0])
+                if folder != served or not self._is_published(kind, folder):
                     self._install(kind, folder)
                     used.append(folder.name)
         return used

@@ -57,7 +57,7 @@ def _welcome(workspace: Workspace) -> None:
     markup.section(
         "This workspace is empty",
         "Upload a search log below: a table with a query and a product in each row. Or run "
-        f"`{workspace.home.command('run searches.csv')}`, or `nearkin demo` for sample data.",
+        f"`{workspace.home.command('run searches.csv')}`, or `nearkin demo` for a sample shop.",
     )
     with st.container(border=True):
         upload.draw(workspace)

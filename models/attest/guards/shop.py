@@ -52,9 +52,10 @@ class Guards:
             facts = reader.read(query)
             heads.append(facts.head)
             signatures.append(facts.signature)
+            is_tag = "_" in query  # "laborday_movies_2011" is a campaign's link, and was not typed
             flags.append(
                 PERSONAL * looks_personal(query)
-                + MISSPELT * (not facts.words or not mistakes.isdisjoint(words))
+                + MISSPELT * (is_tag or not facts.words or not mistakes.isdisjoint(words))
                 + NARROWING * bool(facts.brands or facts.colors)
             )
         advance("Learning the guards", len(flags), len(flags))

@@ -5,7 +5,7 @@ import pytest
 from nearkin.graph.searches import Pair, Product, SearchGraph
 from nearkin.models.attest.guards.mending import mend, mend_from
 from nearkin.models.attest.guards.personal import looks_personal
-from nearkin.models.attest.guards.shop import Guards
+from nearkin.models.attest.guards.shop import MISSPELT, Guards
 
 TITLES = {
     "drill": "Ryobi Cordless Drill",
@@ -111,3 +111,9 @@ def test_lite_is_light_only_where_that_makes_a_known_query():
     typed = ["vanity lite", "lite door", "white door"]
     mended = [mend(text, reader, queries.__contains__).text for text in typed]
     assert mended == ["vanity lights", "lite door", "white door"]
+
+
+def test_a_campaigns_tag_is_no_rewrite():
+    queries = ["drill", "summer_sale_drills"]
+    flags = Guards.learn(SearchGraph.from_pairs([Pair(query, "1", 1) for query in queries])).flags
+    assert flags.tolist() == [0, MISSPELT]
