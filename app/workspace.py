@@ -142,7 +142,7 @@ class Workspace:
         return rewriter(self.home).rewrite(texts, top, raw, min_confidence)
 
     def explain(self, answer: "Answer", *, raw: bool = False) -> dict[str, Any]:
-        """Each trigram's `attention`, and the products `behind` each of the answer's rewrites."""
+        """What the query was `read_as`, trigrams' `attention`, and products `behind` rewrites."""
         from .workflows.attest.serving import rewriter
 
         return rewriter(self.home).explain(answer, raw)

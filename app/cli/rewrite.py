@@ -68,6 +68,8 @@ def _listed(file: str, reading: Reading) -> list[str]:
 
 def _print(answer: "Answer", reasons: dict[str, Any]) -> None:
     lines = [answer.query]
+    if reasons:
+        lines.append(f"  Read as: {reasons['read_as']}")
     if answer.abstained:
         lines.append(f"  no rewrite: {answer.abstained}")
     if reasons and answer.rewrites:

@@ -101,3 +101,8 @@ def _cell(value: object) -> str:
 
 def _with_commands(text: str) -> Html:
     return Html(_COMMAND.sub(r"<code>\1</code>", escape(text)))
+
+
+def option(title: str, key: str) -> str:
+    """Streamlit tells options apart by their labels, and titles repeat."""
+    return key if title in ("", key) else f"{title} · {key}"

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...graph.text import normal_form
 from ...models import maps
+from ...models.attest.guards.shop import PERSONAL
 from ...models.snuh.codes import as_signs
 from ..home import Home
 from .attest import serving
@@ -106,9 +107,10 @@ class Maps:
         return Map(space, rows, kept["places"])
 
     def _queries(self) -> _Space:
-        model = serving.rewriter(self._home).model
-        texts = model.queries
-        return _Space(texts, texts, [None] * len(texts), model.tables.query_vectors.take)
+        rewriter = serving.rewriter(self._home)
+        model, shown = rewriter.model, np.flatnonzero(rewriter.guards.flags & PERSONAL == 0)
+        texts, vectors = [model.queries[row] for row in shown.tolist()], model.tables.query_vectors
+        return _Space(texts, texts, [None] * len(texts), lambda rows: vectors.take(shown[rows]))
 
     def _documents(self) -> _Space:
         index = documents_serving.served_index(self._home)

@@ -39,7 +39,7 @@ def _announce_compiling() -> None:
 
         def on_end(self, event: event.Event) -> None: ...
 
-    tell = cache(lambda: say("Compiling the query model's loops. This is done once, in a minute."))
+    tell = cache(lambda: say("Compiling. This takes up to a minute, once after an install."))
     event.register("numba:compile", Once())
 
 

@@ -35,7 +35,11 @@ class Pretrained:
     @property
     def words(self) -> list[str]:
         """The whole words in its vocabulary."""
-        tokens = (token.lstrip("\u2581") for token in self._model.tokenizer.get_vocab())
+        tokens = list(self._model.tokenizer.get_vocab())
+        # SentencePiece and byte-level BPE mark a word's first piece; WordPiece marks the others.
+        tokens = [
+            token[1:] for token in tokens if token[0] in "\u2581\u0120" and token[1:]
+        ] or tokens
         return sorted({token.lower() for token in tokens if token.isalpha() and len(token) > 2})
 
     def embed(self, texts: list[str]) -> np.ndarray:

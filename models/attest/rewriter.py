@@ -1,6 +1,7 @@
 """Queries as they are typed, to answers: the model's, within the guards and review's decisions."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,11 +66,13 @@ class Rewriter:
         return [self._guarded(query, case, top, min_confidence) for query, case in cases]
 
     def explain(self, answer: Answer, raw: bool = False) -> dict[str, Any]:
-        """Attention is on the query as typed. Unless `raw`, it was mended before it was ranked."""
+        """Attention is on the query as typed. Unless `raw`, it was mended, into `read_as`."""
         texts = [as_read(answer.query)]
-        ranking = next(self.model.rank(texts)) if raw else next(self._selector.cases(texts)).ranking
+        case = None if raw else next(self._selector.cases(texts))
+        ranking = case.ranking if case else next(self.model.rank(texts))
         behind = products_behind(self.model, ranking)
         return {
+            "read_as": case.mended.text if case else texts[0],
             "attention": [part._asdict() for part in attention(self.model.encoder, answer.query)],
             "behind": {
                 text: [
@@ -102,15 +105,12 @@ class Rewriter:
         ]
         if rewrites := (approved + sure)[:top]:
             shown = places[: max(len(rewrites) - len(approved), 0)]
-            if approved:
-                rows = [selector.row_of(rewrite.query) for rewrite in approved]
-                shown += [at for at, row in enumerate(ranking.queries.tolist()) if row in rows]
-            return Answer(query, rewrites, self._products(case, shown))
+            return Answer(query, rewrites, self._products(case, shown, approved[:top]))
         if places:
             reason = UNSURE
         elif not reason:
             reason = REJECTED if taken and selector.picks(case, 1) else selector.why_none(case)
-        return Answer(query, [], self._products(case, []), reason)
+        return Answer(query, [], self._products(case, [], []), reason)
 
     def _approved(self, case: Case) -> list[Rewrite]:
         """A reviewer's word counts as certain. Only the stock can overrule it."""
@@ -130,16 +130,31 @@ class Rewriter:
             for at in places
         ]
 
-    def _products(self, case: Case, places: list[int]) -> list[Offer]:
+    def _products(self, case: Case, places: list[int], approved: list[Rewrite]) -> list[Offer]:
         """Only the query's and its rewrites' products, so that the guards hold here too."""
-        rejected = self.decisions.rejected.get(case.text, ())
-        if case.meant_at is not None and case.mended.text not in rejected:
+        if case.meant_at is not None and case.mended.text == case.text:
             places = [*places, case.meant_at]
-        if not places:
-            return []
-        return self._offers(
-            case.ranking, self.model.products_of(case.ranking, places, self._in_stock, OFFERED)
-        )
+        ranking, offers = case.ranking, []
+        if places:
+            likeliest = self.model.products_of(ranking, places, self._in_stock, OFFERED)
+            offers = self._offers(ranking, likeliest)
+        if not approved:
+            return offers
+        sold = (offer for rewrite in approved for offer in self._sold_by(rewrite.query))
+        best = {offer.id: offer for offer in sorted([*offers, *sold], key=attrgetter("score"))}
+        return sorted(best.values(), key=attrgetter("score"), reverse=True)[:OFFERED]
+
+    def _sold_by(self, text: str) -> Iterator[Offer]:
+        """A known query's products in stock, each scored by its share of the query's events."""
+        if (row := self._selector.row_of(text)) is not None:
+            starts, products = self.model.tables.query_products
+            for at in range(starts[row], starts[row + 1]):
+                if self._in_stock[products[at]]:
+                    id, share = (
+                        self.model.products[products[at]],
+                        self.model.tables.query_shares[at],
+                    )
+                    yield Offer(id, self._titles.get(id), _rounded(float(share)))
 
     def _offers(self, ranking: Ranking, places: np.ndarray) -> list[Offer]:
         ids = [self.model.products[row] for row in ranking.found.products[places].tolist()]

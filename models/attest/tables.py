@@ -16,9 +16,6 @@ class Lists(NamedTuple):
     starts: np.ndarray
     items: np.ndarray
 
-    def of(self, n: int) -> np.ndarray:
-        return self.items[self.starts[n] : self.starts[n + 1]]
-
 
 class Vectors(NamedTuple):
     """Unit vectors at a byte a dimension: vector n is codes[n] * scales[n]."""

@@ -180,8 +180,9 @@ def _leaders(
     for n in range(size):
         totals[n], sums[touched[n]] = sums[touched[n]], 0
     high = np.flatnonzero(totals >= _nth_largest(totals[::_SAMPLED], 2 * count // _SAMPLED + 4))
-    best = high[totals[high] >= _nth_largest(totals[high], count)]
-    return touched[best[: 2 * count]]  # a thousand copies of a text would all tie
+    least = _nth_largest(totals[high], count)
+    above, level = high[totals[high] > least], high[totals[high] == least]
+    return touched[np.concatenate((above, level[:count]))]  # a thousand copies of a text all tie
 
 
 @numba.njit

@@ -56,7 +56,9 @@ def _choice(workspace: Workspace) -> tuple[str | None, str | None]:
         holding = (e for e in entries if lower in e.id.lower() or lower in e.title.lower())
         found = {e.id: e for e in entries if e.id == wanted}
         found |= {entry.id: entry for entry in islice(holding, _MATCHES)}
-        id = st.selectbox("Matches", list(found), format_func=lambda id: found[id].title or id)
+        id = st.selectbox(
+            "Matches", list(found), format_func=lambda id: markup.option(found[id].title, id)
+        )
     if id is None:
         markup.notice(f"No document's title or id holds “{wanted}”.")
     else:

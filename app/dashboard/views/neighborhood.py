@@ -23,7 +23,9 @@ def draw(workspace: Workspace) -> None:
         kind = st.segmented_control("Around a", list(KEYS), default="Query", key="kind", **choice)
         text = st.text_input("Find", key="around", placeholder="text or id", bind="query-params")
         found = dict(workspace.maps.find(kind, text))
-        key = st.selectbox("Matches", list(found), format_func=found.__getitem__)
+        key = st.selectbox(
+            "Matches", list(found), format_func=lambda key: markup.option(found[key], key)
+        )
         hops = st.segmented_control("Hops", [1, 2, 3], default=1, key="hops", **choice)
     if key is None:
         return markup.notice(

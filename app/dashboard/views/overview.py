@@ -70,6 +70,7 @@ def _evaluation(workspace: Workspace) -> None:
     markup.note(
         f"Five rewrites each for {figures['held_out_queries']:,} queries that no method had seen, "
         f"on {_when(figures['evaluated'])}. With “vote”, a baseline also uses the graph."
+        + "".join(f" With --{name.replace('_', '-')}." for name in figures["options"])
     )
     measure = st.segmented_control(
         "Measure",
@@ -157,6 +158,8 @@ def _models(workspace: Workspace, status: dict[str, Any]) -> None:
 def _state(model: dict[str, Any] | None) -> str:
     if model is None:
         return "Not trained"
+    if model["trained"] is None:
+        return "Its files cannot be read"
     if model["stale"] is None:
         return "Serving"
     if model["stale"]:

@@ -44,7 +44,7 @@ _KINDS = {
     ),
     "Documents": _Kind(
         ("id", "title", "text"),
-        "Load and train",
+        "Load, and train if there is no model",
         lambda w, path, reading: w.documents.ingest(path, reading=reading, dry_run=True),
         _load_documents,
     ),

@@ -9,6 +9,7 @@ from ....graph.errors import NearkinError
 from ....graph.progress import advance
 from ....graph.text import as_read
 from ....models.attest.baselines.trigram_hash import TrigramHash
+from ....models.attest.guards.personal import looks_personal
 from ....models.attest.model import Model
 from ....models.attest.theory.analysis import analyze, influence
 from ....models.attest.theory.experiment import experiment
@@ -46,7 +47,9 @@ class Analysis:
         known, prepared = serving.rewriter(self._home).model.queries, self._baseline
         if prepared is None or prepared.known is not known:
             prepared = self._baseline = TrigramHash(known)
-        return prepared.nearest(as_read(query), top)
+        return [
+            found for found in prepared.nearest(as_read(query), top) if not looks_personal(found[0])
+        ]
 
     def influence(self, query: str) -> list[float]:
         """Each trigram's share of the query's vector, in order."""

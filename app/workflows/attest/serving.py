@@ -55,12 +55,16 @@ def _load(
 ) -> Rewriter:
     if not (model and guards and catalogue and rules):
         raise NearkinError(_UNTRAINED)
+    decisions = Decisions(**storage.load(rules, "rules")[1])  # first: reviewers soon replace it
     decided = copy(_undecided(model, guards, catalogue))
-    decided.decisions = Decisions(**storage.load(rules, "rules")[1])
+    decided.decisions = decisions
     return decided
 
 
 @lru_cache(1)  # a reviewer's click should not load the model again
 def _undecided(model: Path, guards: Path, catalogue: Path) -> Rewriter:
     stock = Catalogue(**storage.load(catalogue, "catalogue")[1])
-    return Rewriter(Model.load(model), Guards.load(guards), stock)
+    return Rewriter(_model(model), Guards.load(guards), stock)
+
+
+_model = lru_cache(1)(Model.load)  # nor should a change of stock

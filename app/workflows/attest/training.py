@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ....graph.errors import NearkinError
+from ....graph.errors import DamagedError, NearkinError
 from ....graph.progress import say
 from ....graph.searches import SearchGraph
 from ....graph.store import schema, searches, sources
@@ -77,7 +77,8 @@ class Attest:
             if not trial.large_enough:
                 raise NearkinError(f"{_too_small(trial)} Load more searches.")
             model = _recipe(training).train(trial.known) if OURS in models else None
-            return self._compare(trial, models, training, model)
+            narrowed = {"top_clusters": top_clusters, "connected_only": connected_only}
+            return self._compare(trial, models, training, model, **narrowed)
 
     def evaluate_and_train(self, training: Training = USUAL_TRAINING) -> Figures:
         """Both for little more than the time of one: the final model goes on from the evaluated."""
@@ -93,7 +94,7 @@ class Attest:
                 figures = self._compare(trial, USUAL, training, evaluated)
             else:
                 say(f"{_too_small(trial)} Training without an evaluation.")
-            model = recipe.train(graph, evaluated, published=False)
+            model = recipe.train(graph, evaluated, keep_close=False)
             del evaluated, trial  # publishing a large model needs the memory
             facts = self._install(model, graph, training)
             return {"evaluation": figures, "model": facts}
@@ -104,8 +105,10 @@ class Attest:
 
     def last_training(self) -> Training:
         """The choices that the served model was trained with, or the defaults."""
-        folder = self._home.snapshot.folder(KIND)
-        return Training(**Model.facts_in(folder)["training"]) if folder else USUAL_TRAINING
+        if folder := self._home.snapshot.folder(KIND):
+            with suppress(DamagedError):  # which training again is the cure for
+                return Training(**Model.facts_in(folder)["training"])
+        return USUAL_TRAINING
 
     def examples(self, count: int = 6) -> list[Answer]:
         """The served model's answers to some of its rarer queries."""
@@ -136,9 +139,19 @@ class Attest:
         return searches.stream(self._home.database(), training.min_count, training.subgraph, rank)
 
     def _compare(
-        self, trial: Trial, models: Sequence[str], training: Training, model: Model | None
+        self,
+        trial: Trial,
+        models: Sequence[str],
+        training: Training,
+        model: Model | None,
+        **narrowed: object,
     ) -> Figures:
         figures = compare(trial, models, training.settings(), model) | self._stamp("evaluated")
+        options = {**asdict(training), **narrowed}.items()
+        usual = asdict(USUAL_TRAINING)
+        figures["options"] = {
+            name: value for name, value in options if value and value != usual.get(name)
+        }
         if model:
             rewriter = Rewriter(model, Guards.learn(trial.known, word_lists(self._home)))
             figures["trust"] = reliability(rewriter, trial.known, trial.all_held_out)

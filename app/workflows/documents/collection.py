@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ....graph.corpus import Document
-from ....graph.errors import NearkinError
+from ....graph.errors import DamagedError, NearkinError
 from ....ingest.options import AS_FOUND, Reading, Source
 from ....models.snuh.answers import ORDERS, Duplicate, Encoded, Order, Similar
 from ....models.snuh.codes import Balance, balance
@@ -84,14 +85,16 @@ class Documents:
 
     def train_again(self) -> dict[str, Any] | None:
         """`train`, with the choices that the served model was trained with, if there is one."""
-        summary = self.summary() or {}
+        summary = {}
+        with suppress(DamagedError):  # which training again is the cure for
+            summary = self.summary() or {}
         return self.train(
             **{k: summary[k] for k in ("bits", "seed", "model", "subgraph") if summary}
         )
 
     def evaluate(
         self,
-        bits: Sequence[int] = (),
+        bits: int | Sequence[int] = (),
         models: Sequence[str] = (),
         *,
         seeds: Sequence[int] = (0,),
@@ -104,6 +107,7 @@ class Documents:
         With no `bits`, quick methods run at every length and those with a decoder at 64.
         The study of the number of trees runs unless `models` are named.
         """
+        bits = [bits] if isinstance(bits, int) else bits
         _check_choices(bits=(bits, LENGTHS), model=(models, list(TITLES)))
         from .evaluation import evaluate
 

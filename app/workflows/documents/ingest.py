@@ -36,6 +36,7 @@ def ingest_documents(
 
 
 def add_documents(home: Home, documents: Sequence[Document], sync: bool) -> store.Changes:
+    documents = list(documents)  # an iterator, once spent, would have `sync` remove everything
     for document in documents:
         if not isinstance(document.id, str) or not document.id:
             raise NearkinError(f"A document has the id {document.id!r}. Give each some text as id.")

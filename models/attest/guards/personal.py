@@ -21,9 +21,13 @@ _PERSONAL = re.compile(
     """,
     re.VERBOSE,
 )
+# "wipers 2016 2017 2018", "10000-12000 btu"
+_YEARS_AND_RANGES = re.compile(
+    r"(?<!\d[ .-])\b(?:(?:19|20)\d\d(?:[ -](?:19|20)\d\d)+|\d{1,3}00[ -]\d{1,3}00)\b(?![ .-]\d)"
+)
 _WORTH_A_LOOK = re.compile(r"@|\d\d")
 
 
 def looks_personal(query: str) -> bool:
     """`query` is in normal form. A barcode counts too: nothing tells it from an order number."""
-    return bool(_WORTH_A_LOOK.search(query) and _PERSONAL.search(query))
+    return bool(_WORTH_A_LOOK.search(query) and _PERSONAL.search(_YEARS_AND_RANGES.sub("", query)))

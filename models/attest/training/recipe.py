@@ -51,13 +51,13 @@ class Recipe:
         self._teacher = Teacher(settings.teacher) if settings.teacher else None
 
     def train(
-        self, graph: SearchGraph, before: Model | None = None, published: bool = True
+        self, graph: SearchGraph, before: Model | None = None, keep_close: bool = True
     ) -> Model:
         """With `before`, that model is brought up to date, and keeps its ranker.
 
-        If it is `published`, it also keeps the vectors that have hardly moved.
+        `keep_close` also keeps the vectors that have hardly moved, which saves publishing them.
         """
-        return self.assemble(graph, self.encoders(graph, before), before, published)
+        return self.assemble(graph, self.encoders(graph, before), before, keep_close)
 
     def encoders(self, share: SearchGraph, before: Model | None = None) -> Encoders:
         """All ranks call this together."""
@@ -91,11 +91,13 @@ class Recipe:
         graph: SearchGraph,
         encoders: Encoders,
         before: Model | None = None,
-        published: bool = True,
+        keep_close: bool = True,
     ) -> Model:
         final = self._taught(encoders.final, graph)
         if before:
-            return updated(before, final, graph, keep_close=published)
+            model = updated(before, final, graph, keep_close)
+            model.facts["settings"] = asdict(self.settings)
+            return model
         examples = []
         for encoder, data in zip(encoders.by_fold, encoders.folds.splits(graph), strict=False):
             unseeing = build(self._taught(encoder, data.known), data.known)

@@ -34,8 +34,9 @@ class Teacher:
         self._model = pretrained(name)
 
     def teach(self, encoder: Encoder, graph: SearchGraph) -> Encoder:
-        texts = _thinned([*graph.queries, *filter(None, graph.titles)], MOST_TEXTS)
+        texts = [*graph.queries, *filter(None, graph.titles)]
         used = Counter(word for text in texts for word in words_of(text)).most_common(MOST_WORDS)
+        texts = _thinned(texts, MOST_TEXTS)
         words = sorted({*dict(used), *_thinned(self._model.words, MOST_WORDS)})
         tokens, trigrams = _tokens(encoder, words, texts + words), len(encoder.vocabulary)
         of_texts = tokens[: len(texts)]

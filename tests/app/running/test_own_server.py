@@ -39,7 +39,8 @@ def test_a_users_own_documents_and_edges_outlast_a_sync_and_a_training(shop, dat
         "MATCH (d:Document {id: 'd0'}) "
         "CREATE (d)-[:SIMILAR_TO {by: 'me'}]->(:Document {id: 'mine'})"
     )
-    shop.documents.add([Document(f"d{n}", "", "parcel courier") for n in range(6)], sync=True)
+    kept = (Document(f"d{n}", "", "parcel courier") for n in range(6))  # an iterator, read once
+    assert shop.documents.add(kept, sync=True).removed == 6
     shop.documents.train(16)
     assert database.read("MATCH ()-[{by: 'me'}]->(d) RETURN d.id")[0][0] == "mine"
 

@@ -65,6 +65,12 @@ def test_a_rejected_correction_offers_none_of_its_products(shop):
     assert shop.rewrite(["iphnoe 15 case"])[0].products == []
 
 
+def test_an_approved_rewrite_brings_its_products(shop):
+    shop.review.add("zzyzx", "iphone 15 case")
+    [approved, own] = shop.rewrite(["zzyzx", "iphone 15 case"])
+    assert approved.products[0].id == own.products[0].id
+
+
 def test_bulk_approval_leaves_the_unsure_and_the_rejected(shop):
     low, middle, high, *_ = sorted(shop.review.propose(top=2), key=lambda rule: rule.confidence)
     shop.review.reject(high.id)

@@ -73,10 +73,10 @@ def test_personal_numbers_are_told_from_sizes_and_models():
         555-0123; 06 12 34 56 78; 030 1234567; 4111 1111 1111 1111; 3782-822463-10005;
         112-1234567-1234567; order #48213; where is order no. wd12345; #1002345;
         1z999aa10123456784; 078-05-1120;
-        jo@example.com"""
+        jo@example.com; 4111 2016 2017 1111; 555 800 1200"""
     plain = """iphone 15 case; 12 x 24 x 36; 10000 btu; 3/4 x 1/2 x 3/8; 2398896; model 51227;
         20x25x1 filter; 225/65r17; 2010-2015 ford f-150; 0.5 x 1.25 x 96; order 2 pizzas; 2@3.50;
-        1920 1080 monitor; 0.25 0.50 0.75"""
+        1920 1080 monitor; 0.25 0.50 0.75; wipers 2016 2017 2018; 10000-12000 btu; 500-1000 piece"""
     assert [text for text in personal.split(";") if not looks_personal(text.strip())] == []
     assert [text for text in plain.split(";") if looks_personal(text.strip())] == []
 
