@@ -2,7 +2,7 @@
 
 import pytest
 
-from nearkin.app import Document, NearkinError
+from nearkin.app import Document, Listener, NearkinError, listening
 from nearkin.graph.store import document_codes
 from nearkin.graph.store.cookbook import recipes
 
@@ -43,20 +43,27 @@ def test_changes_are_searchable_without_training(trained, articles):
 
 
 def test_the_graph_is_rebuilt_only_when_its_documents_change(trained, articles, database):
-    database.write("MATCH ()-[e:SIMILAR_TO]->() SET e.seen = true")
-    unseen = "MATCH ()-[e:SIMILAR_TO]->() WHERE e.seen IS NULL RETURN count(e)"
+    stages = set()
+
+    class Stages(Listener):
+        def advance(self, stage, done, total):
+            stages.add(stage)
+
     before = graph_codes(trained)
     trained.documents.add([Document("held", "", "refund secretword", split="test")])
-    summary = trained.documents.train(32)
-    assert database.read(unseen)[0][0] == 0
+    with listening(Stages()):
+        summary = trained.documents.train(32)
+    assert "Writing neighbours" not in stages
     assert graph_codes(trained) == before | {"held": trained.encode(["refund"])[0].code}
     assert (summary["trained_on"], summary["documents"]) == (60, 61)
     assert trained.encode(["secretword"])[0].flag
 
     trained.documents.add(articles[1:], sync=True)  # gone and back, but without its edges
     trained.documents.add(articles[:1])
-    trained.documents.train(32)
-    assert database.read(unseen)[0][0] == 60 * 3
+    with listening(Stages()):
+        trained.documents.train(32)
+    assert "Writing neighbours" in stages
+    assert database.read("MATCH ()-[e:SIMILAR_TO]->() RETURN count(e)")[0][0] == 60 * 3
 
 
 def test_a_subgraph_and_links_narrow_and_add_to_the_neighbourhood(workspace, articles, tmp_path):

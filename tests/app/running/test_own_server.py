@@ -40,7 +40,7 @@ def test_a_users_own_documents_and_edges_outlast_a_sync_and_a_training(shop, dat
         "CREATE (d)-[:SIMILAR_TO {by: 'me'}]->(:Document {id: 'mine'})"
     )
     kept = (Document(f"d{n}", "", "parcel courier") for n in range(6))  # an iterator, read once
-    assert shop.documents.add(kept, sync=True).removed == 6
+    assert shop.documents.add(kept, sync=True)["removed"] == 6
     shop.documents.train(16)
     assert database.read("MATCH ()-[{by: 'me'}]->(d) RETURN d.id")[0][0] == "mine"
 
