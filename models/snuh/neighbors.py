@@ -13,8 +13,8 @@ from .batches import share
 from .vocabulary import word_counts
 
 EXACT_UP_TO = 25_000  # documents; beyond it, exact search's quadratic time begins to tell
-POSTINGS_READ = 20_000  # for each document, by the approximate search
-RESCORED_FIRST, RESCORED_AGAIN = 650, 300  # candidates for each document, in the two passes
+POSTINGS_READ = 12_000  # for each document, by the approximate search
+RESCORED_FIRST, RESCORED_AGAIN = 450, 200  # candidates for each document, in the two passes
 _SAMPLED = 11  # one score in so many shows roughly where the best begin
 _BLOCK_CELLS = 4_000_000
 
