@@ -83,11 +83,8 @@ def _20news(workspace: Workspace) -> None:
 
 def _print_documents(workspace: Workspace, id: str) -> None:
     result = workspace.documents.evaluate([64], _QUICK_METHODS)
-    click.echo(
-        "Searching {stored:,} documents for {queries:,} held-out ones, by 64-bit codes:".format(
-            **result
-        )
-    )
+    stored, asked = result["stored"], result["queries"]
+    click.echo(f"Searching {stored:,} documents for {asked:,} held-out ones, by 64-bit codes:")
     print_table(
         ["Method", result["measure"].capitalize()],
         ([row["label"], f"{row['score']:.3f}"] for row in result["methods"]),

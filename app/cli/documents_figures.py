@@ -9,10 +9,9 @@ from .common import print_table
 
 
 def print_evaluation(result: dict[str, Any]) -> None:
+    stored, asked = result["stored"], result["queries"]
     click.echo(
-        "{measure}, searching {stored:,} documents for {queries:,} held-out ones.\n".format(
-            **result
-        ),
+        f"{result['measure']}, searching {stored:,} documents for {asked:,} held-out ones.\n"
     )
     methods = result["methods"]
     _print_by_length("method", ((row["label"], row["bits"], _score(row)) for row in methods))
