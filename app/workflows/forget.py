@@ -19,7 +19,7 @@ from ...models.attest.guards.personal import looks_personal
 from ...models.attest.model import Model
 from ..home import Home
 from .attest import serving
-from .attest.publishing import KIND, publish
+from .attest.publishing import KIND, publish_and_serve
 from .forget_files import Matcher, scrub_files, telling_models
 
 
@@ -85,5 +85,4 @@ def _serve_without(home: Home, model: Model, forgotten: list[str]) -> None:
     graph = graph.keeping(np.flatnonzero([query in known for query in graph.queries]))
     model = without(model, forgotten, graph)
     folder = home.snapshot.write(KIND, model.save)
-    publish(home, folder, model)
-    serving.serve_model(home, folder)
+    publish_and_serve(home, folder, model)

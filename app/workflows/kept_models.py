@@ -75,16 +75,14 @@ class Models:
 
     def _install(self, kind: str, folder: Path) -> None:
         from ...models.attest.model import Model
-        from .attest import publishing as attest_publishing
-        from .attest import serving
+        from .attest.publishing import publish_and_serve
         from .documents import serving as documents_serving
 
         with self._home.locked():
             if kind == "snuh":
                 documents_serving.refresh(self._home, folder)
             else:
-                attest_publishing.publish(self._home, folder, Model.load(folder))
-                serving.serve_model(self._home, folder)
+                publish_and_serve(self._home, folder, Model.load(folder))
 
 
 def _facts(kind: str, folder: Path) -> dict[str, Any]:

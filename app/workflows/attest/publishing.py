@@ -1,5 +1,6 @@
 """A saved query model goes into the graph, and then into service."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,11 +13,19 @@ from ....models.attest.encoder import Encoder
 from ....models.attest.model import Model
 from ....models.attest.tables import Vectors, rows_in
 from ...home import Home
+from .parts import write_parts_around
 
 KIND = "attest"
 
 
-def publish(home: Home, folder: Path, model: Model) -> None:
+def publish_and_serve(home: Home, folder: Path, model: Model) -> None:
+    with ThreadPoolExecutor(1) as meanwhile:  # publishing mostly waits for Neo4j
+        parts = meanwhile.submit(write_parts_around, home, folder)
+        _publish(home, folder, model)
+    home.snapshot.serve(attest=folder, **parts.result())
+
+
+def _publish(home: Home, folder: Path, model: Model) -> None:
     """Only vectors that differ from the published model's are written."""
     database, encoder = home.database(), model.encoder
     before = _published_model(home)

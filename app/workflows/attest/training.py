@@ -1,7 +1,6 @@
 """Training and evaluating the query model, on the graph as Neo4j streams it."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -25,8 +24,8 @@ from ....models.ranks import ALONE, Rank
 from ...home import Home
 from . import serving
 from .options import USUAL_TRAINING, Training
-from .parts import word_lists, write_parts_around
-from .publishing import KIND, publish
+from .parts import word_lists
+from .publishing import KIND, publish_and_serve
 
 if TYPE_CHECKING:
     from ....models.attest.training.recipe import Recipe
@@ -162,10 +161,7 @@ class Attest:
         model.facts |= {"queries": len(graph.queries), "edges": graph.counts.nnz}
         model.facts |= {"training": asdict(training), **self._stamp("trained")}
         folder = self._home.snapshot.write(KIND, model.save)
-        with ThreadPoolExecutor(1) as meanwhile:  # publishing mostly waits for Neo4j
-            parts = meanwhile.submit(write_parts_around, self._home, folder)
-            publish(self._home, folder, model)
-        self._home.snapshot.serve(attest=folder, **parts.result())
+        publish_and_serve(self._home, folder, model)
         return {"id": folder.name, **model.facts}
 
     def _stamp(self, event: str) -> Figures:
